@@ -1,0 +1,67 @@
+---
+# For users' templates. Slurm ignores the case of a key, so an override does too.
+openhpc_merged_config: >-
+  {%- set merged, spelling = {}, {} -%}
+  {%- for layer in [openhpc_default_config, _openhpc_implied_config, openhpc_default_config, openhpc_config] -%}
+    {%- for key, value in (layer or {}).items() -%}
+      {%- set _ = merged.update({spelling.setdefault(key | lower, key): value}) -%}
+    {%- endfor -%}
+  {%- endfor -%}
+  {{ merged }}
+_openhpc_implied_config:
+  AuthAltTypes: "{{ 'auth/jwt' if openhpc_jwt_enabled | bool else 'omit' }}"
+  AuthAltParameters: "{{ 'jwt_key=' ~ openhpc_jwt_key_path if openhpc_jwt_enabled | bool else 'omit' }}"
+  GresTypes: "{{ ohpc_gres_types or 'omit' }}"
+
+# The flags of openhpc_enable that hold on this host. A login-only host runs slurmd, whatever its flags say.
+_openhpc_duty_flags:
+  control: "{{ openhpc_enable.control | default(false, true) | bool }}"
+  batch: "{{ openhpc_enable.batch | default(false, true) | bool or openhpc_login_only_nodes in group_names }}"
+  runtime: "{{ openhpc_enable.runtime | default(false, true) | bool }}"
+  database: "{{ openhpc_enable.database | default(false, true) | bool }}"
+_openhpc_duties: "{{ _openhpc_duty_flags | dict2items | selectattr('value') | map(attribute='key') | list }}"
+
+ohpc_slurm_packages: # noqa: var-naming[no-role-prefix]
+  control: [ohpc-slurm-server, slurm-slurmctld-ohpc, slurm-example-configs-ohpc]
+  batch: [ohpc-base-compute, ohpc-slurm-client]
+  runtime: >-
+    {{ ['slurm-ohpc', 'munge', 'slurm-slurmd-ohpc', 'slurm-example-configs-ohpc']
+       + (['lmod-ohpc'] if openhpc_module_system_install | bool else []) }}
+  database: [slurm-slurmdbd-ohpc]
+_openhpc_debian_packages:
+  control: [slurmctld]
+  batch: [slurmd]
+  runtime: [munge, slurm-client]
+  database: [slurmdbd]
+_openhpc_site_packages: >-
+  {{ ((openhpc_packages or [])
+      + ([openhpc_slurm_accounting_storage_client_package] if 'database' in _openhpc_duties else []))
+     | flatten | select | list }}
+
+# The defaults name packages of Enterprise Linux. These stand for them on Debian and Ubuntu.
+_openhpc_debian_names:
+  slurm-libpmi-ohpc: []
+  mysql: default-mysql-client
+  mariadb: mariadb-client
+  mariadb-connector-c: libmariadb3
+  hwloc-libs: libhwloc15
+
+# The units of a site-built Slurm, by duty.
+_openhpc_units:
+  control:
+    daemon: slurmctld
+    description: Slurm controller
+    needs_file: "{{ openhpc_slurm_conf_path }}"
+    arguments: [-f, "{{ openhpc_slurm_conf_path }}"]
+    settings: {LimitNOFILE: 65536}
+  batch:
+    daemon: slurmd
+    description: Slurm node
+    after: [remote-fs.target]
+    settings: {KillMode: process, Delegate: "yes", LimitNOFILE: 131072, LimitMEMLOCK: infinity, LimitSTACK: infinity}
+  database:
+    daemon: slurmdbd
+    description: Slurm accounting
+    needs_file: "{{ openhpc_slurm_conf_path | dirname }}/slurmdbd.conf"
+    after: [mysql.service, mysqld.service, mariadb.service]
+    settings: {LimitNOFILE: 65536}
