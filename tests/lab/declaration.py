@@ -1,0 +1,118 @@
+"""What an admin declares for a test cluster (groups and variables), and plays that apply it."""
+
+import copy
+import json
+import os
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .cluster import Cluster
+from .play import PlayResult, run_playbook
+from .system import CHECKOUT, LabError
+
+ROLE = {"ansible.builtin.import_role": {"name": "openhpc"}}
+
+# No cgroup controller reaches the hosts.
+WITHOUT_CGROUPS = {
+    "ProctrackType": "proctrack/linuxproc",
+    "TaskPlugin": "task/none",
+    "JobAcctGatherType": "jobacct_gather/linux",
+}
+
+
+class Site:
+    """Cluster `hpc` with controller `ctl` and nodegroup `compute`. Edit `groups`, `vars` and `host_vars` freely.
+
+    Only hosts that are in a group are in the inventory.
+    """
+
+    def __init__(self, cluster: Cluster, nodes: Sequence[str] = ()) -> None:
+        self.cluster = cluster
+        self.groups: dict[str, list[str]] = {"control": ["ctl"], "hpc_compute": [*nodes]}
+        self.host_vars: dict[str, dict[str, Any]] = {}
+        self.vars: dict[str, Any] = {
+            "openhpc_cluster_name": "hpc",
+            "openhpc_slurm_control_host": "ctl",
+            "openhpc_enable": {
+                "control": "{{ 'control' in group_names }}",
+                "batch": "{{ 'control' not in group_names }}",
+                "runtime": True,
+            },
+            "openhpc_nodegroups": [{"name": "compute"}],
+            "openhpc_config": dict(WITHOUT_CGROUPS),
+            "openhpc_cgroup_config": {} if cluster.image.suite == "bookworm" else {"CgroupPlugin": "disabled"},
+        }
+        self.environment = {
+            "ANSIBLE_ROLES_PATH": str(CHECKOUT / "roles"),
+            "ANSIBLE_ACTION_PLUGINS": str(CHECKOUT / "plugins/action"),
+            "ANSIBLE_COLLECTIONS_PATH": str(self._link_collection()),
+            "ANSIBLE_FORKS": "20",
+            "ANSIBLE_NOCOLOR": "1",
+        }
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The site's additions to slurm.conf."""
+        return self.vars["openhpc_config"]
+
+    @property
+    def nodes(self) -> list[str]:
+        return self.groups["hpc_compute"]
+
+    def copy(self) -> "Site":
+        """Another declaration for the same hosts."""
+        return copy.deepcopy(self, {id(self.cluster): self.cluster})
+
+    def inventory(self) -> dict[str, Any]:
+        connection = {
+            "ansible_ssh_args": f"-F {self.cluster.ssh_config}",
+            "ansible_pipelining": True,
+            "ansible_python_interpreter": "/usr/bin/python3",
+        }
+        groups = {
+            group: {"hosts": {host: self.host_vars.get(host) for host in hosts}} for group, hosts in self.groups.items()
+        }
+        return {"all": {"vars": connection | self.vars, "children": groups}}
+
+    def play(
+        self,
+        *flags: str,
+        tasks: Sequence[Mapping[str, Any]] = (ROLE,),
+        keywords: Mapping[str, Any] | None = None,
+        playbook: str | Path | None = None,
+        kill_when: Callable[[], object] | None = None,
+        timeout: float = 300,
+    ) -> PlayResult:
+        """Runs `tasks` on all hosts with further play `keywords`, or else a `playbook` given by path or full name.
+
+        The play is killed as soon as `kill_when` returns something true.
+        """
+        with tempfile.TemporaryDirectory(dir=self.cluster.folder, prefix="play-") as name:
+            folder = Path(name)
+            play = {"hosts": "all", "gather_facts": False, "tasks": [*tasks], **(keywords or {})}
+            (folder / "site.yml").write_text(json.dumps([play], indent=2))
+            (folder / "inventory.json").write_text(json.dumps(self.inventory(), indent=2))
+            # An empty configuration, so that neither the user's nor Molecule's settings change what tests see.
+            (folder / "ansible.cfg").touch()
+            inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+            argv = ["ansible-playbook", "--inventory=inventory.json", str(playbook or "site.yml"), *flags]
+            return run_playbook(
+                [*self.cluster.network.enter, *argv], folder, inherited | self.environment, kill_when, timeout
+            )
+
+    def deploy(self, *flags: str, **options: Any) -> PlayResult:
+        """Like `play`, but the play must succeed."""
+        result = self.play(*flags, **options)
+        if result.rc != 0:
+            raise LabError(f"the play exited with {result.rc}:\n{result.output}")
+        return result
+
+    def _link_collection(self) -> Path:
+        """Makes the checkout reachable as slurmwright.hpc too."""
+        link = self.cluster.folder / "collections/ansible_collections/slurmwright/hpc"
+        if not link.is_symlink():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(CHECKOUT)
+        return self.cluster.folder / "collections"

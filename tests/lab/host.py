@@ -1,0 +1,129 @@
+"""One test host: real systemd under systemd-nspawn, on an overlay of the cluster's image."""
+
+import os
+import shutil
+import subprocess
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .supervisor import IS_UNIFIED, supervisor
+from .system import LabError, execute, wait_until
+
+if TYPE_CHECKING:
+    from .cluster import Cluster
+
+ENVIRONMENT = ("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin", "HOME=/root", "USER=root", "LANG=C.UTF-8")
+
+
+class Host:
+    def __init__(self, cluster: "Cluster", name: str, address: str) -> None:
+        self.cluster, self.name, self.address = cluster, name, address
+        self.folder = cluster.folder / "hosts" / name
+        # nspawn locks by the last part of the path, so that must differ between all hosts of all clusters.
+        self.root = self.folder / f"{cluster.name}.{name}"
+        self._supervisor = supervisor(self.root.name)
+        self._init_pid: int | None = None
+
+    def run(self, script: str, stdin: str = "", timeout: float = 60) -> subprocess.CompletedProcess[str]:
+        """Runs shell text as root. It enters the host's namespaces, so it needs neither sshd nor a network."""
+        argv = self.command("timeout", "--kill-after=5", str(timeout), "sh", "-c", f"cd /tmp\n{script}")
+        return subprocess.run(argv, input=stdin, capture_output=True, text=True, errors="replace", check=False)
+
+    def output(self, script: str, stdin: str = "", timeout: float = 60) -> str:
+        """Like `run`, but the script must succeed. Returns its stripped output."""
+        done = self.run(script, stdin, timeout)
+        if done.returncode != 0:
+            raise LabError(f"on {self.name}, `{script}` exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+        return done.stdout.strip()
+
+    def write(self, path: str, text: str) -> None:
+        """Writes a file, and the folders that it needs."""
+        argv = self.command("sh", "-c", 'mkdir -p "${1%/*}" && cat >"$1"', "write", path)
+        subprocess.run(argv, input=text, text=True, check=True)
+
+    def command(self, *argv: str) -> list[str]:
+        """The argument vector that runs a program on this host."""
+        if self._init_pid is None:
+            self._init_pid = self._find_init()
+        if self._init_pid is None:
+            raise LabError(f"{self.name} is not running")
+        namespaces = ("--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup")
+        return ["nsenter", f"--target={self._init_pid}", *namespaces, "/usr/bin/env", "-i", *ENVIRONMENT, *argv]
+
+    def power_on(self) -> None:
+        """Starts the boot and returns; see `wait_until_booted`."""
+        if not self.root.is_mount():
+            self._install()
+        # On a hybrid machine Slurm 22.05 needs the machine's own layout, and newer systemd needs the unified one.
+        is_unified = IS_UNIFIED or self.cluster.image.suite != "bookworm"
+        self._supervisor.start(
+            [
+                *("systemd-nspawn", "--boot", "--quiet", "--register=no", "--keep-unit", "--console=passive"),
+                *("--resolv-conf=off", "--timezone=off", "--link-journal=no", f"--hostname={self.name}"),
+                f"--directory={self.root}",
+                f"--bind={self.cluster.shared}:/srv/shared",
+                f"--network-namespace-path={self.cluster.network.namespace_of(self.name)}",
+            ],
+            {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"} if is_unified else {},
+            self.folder / "boot.log",
+        )
+
+    def wait_until_booted(self) -> None:
+        try:
+            self._init_pid = wait_until(self._find_init, f"systemd to start on {self.name}")
+            wait_until(lambda: self.run("systemctl is-active ssh").returncode == 0, f"sshd on {self.name}", 120)
+        except TimeoutError as error:
+            raise LabError(f"{error}:\n{(self.folder / 'boot.log').read_text()}") from error
+
+    def power_off(self) -> None:
+        """Pulls the plug; the disk stays."""
+        self.hang_up()
+        self._supervisor.kill()
+        self._init_pid = None
+
+    def erase(self) -> None:
+        """Powers off and drops the disk, so that the next boot is of a blank host with new keys."""
+        self.power_off()
+        if self.root.is_mount():
+            execute("umount", "--lazy", self.root)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def hang_up(self) -> None:
+        """Closes the shared SSH connection, so that the next play has to connect anew."""
+        socket = self.cluster.folder / "ssh" / self.address
+        if socket.exists():
+            subprocess.run(
+                ["ssh", "-F", "none", "-S", socket, "-O", "exit", self.name], capture_output=True, check=False
+            )
+
+    def _install(self) -> None:
+        upper, work = self.folder / "upper", self.folder / "work"
+        for folder in (upper, work, self.root):
+            folder.mkdir(parents=True, exist_ok=True)
+        upper.chmod(0o755)
+        layers = f"lowerdir={self.cluster.image.build()},upperdir={upper},workdir={work}"
+        execute("mount", "-t", "overlay", "-o", layers, "overlay", self.root)
+
+        etc = self.root / "etc"
+        addresses = "".join(f"{host.address} {host.name}\n" for host in self.cluster)
+        (etc / "hosts").write_text(f"127.0.0.1 localhost\n{addresses}")
+        (etc / "hostname").write_text(f"{self.name}\n")
+        (etc / "machine-id").write_text(f"{uuid.uuid4().hex}\n")
+        execute("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", self.name, "-f", etc / "ssh/ssh_host_ed25519_key")
+        execute("install", "-D", "-m", "600", self.cluster.folder / "key.pub", self.root / "root/.ssh/authorized_keys")
+        if (etc / "munge").is_dir():
+            key, folder_status = etc / "munge/munge.key", (etc / "munge").stat()
+            key.touch(mode=0o600)
+            key.write_bytes(os.urandom(128))
+            os.chown(key, folder_status.st_uid, folder_status.st_gid)
+
+    def _find_init(self) -> int | None:
+        for pid in execute("ip", "netns", "pids", self.cluster.network.namespace_of(self.name).name).split():
+            try:
+                status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+            except OSError:
+                continue
+            if status["Name"].strip() == "systemd" and status["NSpid"].split()[-1] == "1":
+                return int(pid)
+        return None
