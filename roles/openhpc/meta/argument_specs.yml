@@ -1,0 +1,258 @@
+---
+# Ansible validates an entry point at the cost of a task on every host. No task file is called `variables`, so this
+# one only documents: `ansible-doc -t role slurmwright.hpc.openhpc`. The role checks its input in the planner.
+argument_specs:
+  variables:
+    short_description: Deploy and change a Slurm cluster
+    description:
+      - These variables apply to every entry point, which are C(main.yml), C(validate.yml), C(runtime.yml),
+        C(install-ohpc.yml), C(install-debian.yml), C(install-generic.yml), C(upgrade.yml) and C(facts.yml).
+      - The controller's values decide the cluster's files, and the database host's decide slurmdbd.conf.
+    options:
+      openhpc_cluster_name:
+        type: str
+        required: true
+        description: C(ClusterName), and the prefix of each nodegroup's inventory group.
+      openhpc_enable:
+        type: dict
+        description: What this host does. A missing key is false, and a false one stops and removes nothing.
+        options:
+          control: {type: bool, description: The host runs slurmctld.}
+          batch: {type: bool, description: The host runs slurmd.}
+          database: {type: bool, description: The host runs slurmdbd.}
+          runtime: {type: bool, description: The host takes part at all. C(main.yml) does nothing without it.}
+      openhpc_slurm_control_host:
+        type: str
+        description: The controller's inventory name, which is also its short host name. Defaults to the host itself.
+      openhpc_slurm_control_host_address:
+        type: str
+        description: The address or name at which other hosts reach the controller.
+      openhpc_login_only_nodes:
+        type: str
+        default: ""
+        description: Name of one inventory group, whose hosts run slurmd and belong to no partition.
+      openhpc_nodegroups:
+        type: list
+        elements: dict
+        default: []
+        description: Disjoint sets of nodes. Keys that are not listed here are ignored.
+        options:
+          name:
+            type: str
+            required: true
+            description: The members are the inventory group C(<cluster name>_<name>), which may be missing or empty.
+          ram_mb: {type: int, description: "C(RealMemory) in MiB, used as given."}
+          ram_multiplier: {type: float, description: Replaces I(openhpc_ram_multiplier) for this group.}
+          features: {type: list, elements: str, description: Node features beside C(nodegroup_<name>).}
+          node_params: {type: dict, description: Further parameters of the node line.}
+          gres_autodetect: {type: str, description: Replaces I(openhpc_gres_autodetect) for this group.}
+          gres:
+            type: list
+            elements: dict
+            description: Generic resources of each node.
+            options:
+              conf: {type: str, required: true, description: "C(name:type:count)."}
+              file: {type: str, description: The device files. Optional under autodetection.}
+      openhpc_partitions:
+        type: list
+        elements: dict
+        description: Partitions, which may share nodegroups. Defaults to I(openhpc_nodegroups), one partition each.
+        options:
+          name: {type: str, required: true, description: C(PartitionName).}
+          nodegroups: {type: list, elements: str, description: Its nodegroups. Defaults to the one of its own name.}
+          default: {type: raw, default: "YES", description: "Of several default partitions, Slurm takes the last."}
+          maxtime: {type: raw, description: C(MaxTime). A number is minutes. Defaults to I(openhpc_job_maxtime).}
+          partition_params: {type: dict, description: Further parameters of the partition line.}
+      openhpc_job_maxtime:
+        type: str
+        default: 60-0
+        description: C(MaxTime) of partitions that give none. Quote it, since YAML reads C(10:00:00) as a number.
+      openhpc_ram_multiplier:
+        type: float
+        default: 0.95
+        description: Share of a node's memory that becomes C(RealMemory).
+      openhpc_gres_autodetect:
+        type: str
+        default: "off"
+        description: C(AutoDetect) in gres.conf, such as C(nvml) or C(rsmi).
+
+      openhpc_slurm_service_enabled:
+        type: bool
+        default: true
+        description: Whether munge and the host's Slurm daemons start at boot.
+      openhpc_slurm_service_started:
+        type: bool
+        description: False stops those daemons and still writes the files. Defaults to I(openhpc_slurm_service_enabled).
+      openhpc_start_timeout:
+        type: int
+        default: 300
+        description: Seconds allowed to a daemon that is still making progress towards answering.
+      openhpc_on_busy:
+        type: str
+        default: refuse
+        choices: [refuse, drain, force]
+        description: What to do about a change that would harm jobs.
+      openhpc_drain_timeout:
+        type: int
+        default: 86400
+        description: Seconds to wait for jobs to end when I(openhpc_on_busy) is C(drain).
+      openhpc_force_slurmdspooldir_change:
+        type: bool
+        default: false
+        description: Allows C(SlurmdSpoolDir) to move under running jobs, which loses them.
+
+      openhpc_munge_key_b64:
+        type: str
+        description: The munge key in base64, which may span lines. Without it every host gets the controller's key.
+      openhpc_jwt_enabled:
+        type: bool
+        default: false
+        description: Adds C(auth/jwt) to slurm.conf and slurmdbd.conf.
+      openhpc_jwt_key_b64:
+        type: str
+        description: 32 random bytes in base64. Required when I(openhpc_jwt_enabled) is true.
+      openhpc_jwt_key_path:
+        type: path
+        description: Where that key is written. Defaults to C(jwt_hs256.key) in I(openhpc_state_save_location).
+
+      openhpc_slurm_conf_path:
+        type: path
+        default: /etc/slurm/slurm.conf
+        description: Path of slurm.conf. Its folder holds the other files too.
+      openhpc_state_save_location:
+        type: path
+        description: C(StateSaveLocation). Defaults to the live cluster's, else to C(/var/spool/slurmctld).
+      openhpc_config:
+        type: dict
+        default: {}
+        description: Additions to slurm.conf, and overrides. Lists are joined by commas. The string C(omit) removes a key.
+      openhpc_default_config:
+        type: dict
+        description: The parameters that I(openhpc_config) is laid over. May be replaced whole.
+      openhpc_cgroup_config:
+        type: dict
+        default: {}
+        description: Additions to cgroup.conf, and overrides.
+      openhpc_cgroup_default_config:
+        type: dict
+        description: The parameters that I(openhpc_cgroup_config) is laid over. Constrains cores, devices, memory and swap.
+      openhpc_mpi_config:
+        type: dict
+        default: {}
+        description: The parameters of mpi.conf, which exists only while there are any.
+      openhpc_slurm_conf_template:
+        type: str
+        default: slurm.conf.j2
+        description: A Jinja template that replaces slurm.conf. The default stands for the role's own rendering.
+      openhpc_gres_template: {type: str, default: gres.conf.j2, description: The same for gres.conf.}
+      openhpc_cgroup_template: {type: str, default: cgroup.conf.j2, description: The same for cgroup.conf.}
+      openhpc_mpi_template: {type: str, default: mpi.conf.j2, description: The same for mpi.conf.}
+
+      openhpc_slurm_accounting_storage_type:
+        type: str
+        description: C(accounting_storage/slurmdbd) turns accounting on. The C(database) flag alone does not.
+      openhpc_slurm_accounting_storage_host:
+        type: str
+        description: C(AccountingStorageHost). Defaults to I(openhpc_slurmdbd_host).
+      openhpc_slurm_accounting_storage_port: {type: int, default: 6819, description: C(AccountingStoragePort).}
+      openhpc_slurm_accounting_storage_user: {type: str, default: slurm, description: C(AccountingStorageUser).}
+      openhpc_slurm_accounting_storage_pass: {type: str, description: C(AccountingStoragePass).}
+      openhpc_slurm_job_acct_gather_type: {type: str, default: jobacct_gather/cgroup, description: C(JobAcctGatherType).}
+      openhpc_slurm_job_acct_gather_frequency: {type: raw, default: 30, description: C(JobAcctGatherFrequency).}
+      openhpc_slurm_job_comp_type:
+        type: str
+        default: jobcomp/none
+        description: C(JobCompType). C(jobcomp/filetxt) also creates the log file.
+      openhpc_slurm_job_comp_loc: {type: str, default: /var/log/slurm_jobacct.log, description: C(JobCompLoc).}
+      openhpc_slurmdbd_host:
+        type: str
+        description: Inventory name of the host that runs slurmdbd. Defaults to the controller.
+      openhpc_slurmdbd_port:
+        type: int
+        description: C(DbdPort). Defaults to I(openhpc_slurm_accounting_storage_port).
+      openhpc_slurmdbd_mysql_host:
+        type: str
+        description: The database server. Defaults to the controller. The role creates no server, database or user.
+      openhpc_slurmdbd_mysql_database: {type: str, default: slurm_acct_db, description: Name of the database.}
+      openhpc_slurmdbd_mysql_username: {type: str, default: slurm, description: Login to the database.}
+      openhpc_slurmdbd_mysql_password: {type: str, description: Its password. Required on a database host.}
+
+      openhpc_slurm_accounting_storage_service:
+        type: str
+        default: ""
+        description: Unit of the database server, to stop during the backup. Empty leaves it running.
+      openhpc_slurm_accounting_storage_backup_cmd:
+        type: str
+        default: ""
+        description: Shell text that backs the database up before a newer slurmdbd converts it.
+      openhpc_slurm_accounting_storage_backup_host:
+        type: str
+        description: Inventory host that runs the backup. Defaults to I(openhpc_slurm_accounting_storage_host).
+      openhpc_slurm_accounting_storage_backup_become:
+        type: bool
+        default: true
+        description: Whether the backup runs as root.
+      openhpc_slurm_accounting_storage_backup_timeout:
+        type: int
+        default: 2700
+        description: Seconds allowed for the conversion. Despite its name it does not limit the backup.
+
+      openhpc_packages:
+        type: list
+        elements: str
+        default: [slurm-libpmi-ohpc]
+        description: Further packages for every host. The default is left out on Debian and Ubuntu.
+      openhpc_module_system_install:
+        type: bool
+        default: true
+        description: Whether OpenHPC's Lmod is installed.
+      openhpc_slurm_accounting_storage_client_package:
+        type: str
+        default: mysql
+        description: The database client, installed on the database host.
+      openhpc_extra_repos:
+        type: list
+        elements: dict
+        default: []
+        description: Further dnf repositories, each as the arguments of M(ansible.builtin.yum_repository).
+      ohpc_openhpc_repos:
+        type: dict
+        description: OpenHPC's repositories by major release, C("8") and C("9"). An empty list writes none.
+      ohpc_default_extra_repos:
+        type: dict
+        description: The same for EPEL.
+      openhpc_generic_packages:
+        type: list
+        elements: str
+        default: [munge, mariadb-connector-c, hwloc-libs]
+        description: Packages that a site-built Slurm needs. The defaults are translated on Debian and Ubuntu.
+      openhpc_sbin_dir: {type: path, default: /usr/sbin, description: Folder of a site-built Slurm's daemons.}
+      openhpc_bin_dir: {type: path, default: /usr/bin, description: Folder of its commands.}
+      openhpc_lib_dir: {type: path, default: /usr/lib64/slurm, description: Folder of its libraries.}
+      openhpc_slurm_uid:
+        type: int
+        default: 202
+        description: The uid with which C(install-generic.yml) creates user C(slurm), unless the controller has that user.
+
+      ohpc_gres_types:
+        type: str
+        description: Derived, for templates. The names of all generic resources, joined by commas.
+      ohpc_nodegroups_computed:
+        type: dict
+        description: Derived from gathered facts, for templates. Maps each nodegroup that has hosts to its
+          C(inventory_group_name), C(first_host), C(ram_mb) and C(def_mem_per_cpu).
+      openhpc_merged_config:
+        type: dict
+        description: Derived, for templates. I(openhpc_default_config) with I(openhpc_config) laid over it.
+      ohpc_slurm_packages:
+        type: dict
+        description: Derived. OpenHPC's packages for each flag of I(openhpc_enable).
+
+      openhpc_slurm_partitions:
+        type: list
+        elements: dict
+        description: Deprecated. The older form of nodegroups and partitions. A warning prints its modern equivalent.
+      openhpc_slurm_service: {type: str, description: No effect.}
+      openhpc_resume_timeout: {type: int, default: 300, description: No effect.}
+      openhpc_retry_delay: {type: int, default: 10, description: No effect.}
+      openhpc_mysql_interpreter: {type: path, default: /usr/bin/python3.9, description: No effect.}
