@@ -110,7 +110,7 @@ openhpc_packages:
 openhpc_module_system_install: true
 openhpc_slurm_accounting_storage_client_package: mysql
 openhpc_extra_repos: []
-ohpc_openhpc_repos: # noqa: var-naming[no-role-prefix]
+ohpc_openhpc_repos:
   "8":
     - name: OpenHPC
       description: OpenHPC-2 - Base
@@ -135,7 +135,7 @@ ohpc_openhpc_repos: # noqa: var-naming[no-role-prefix]
       description: OpenHPC-3 - Updates
       baseurl: "{{ _openhpc_repo_site }}/3/updates/EL_9"
       <<: *openhpc_3
-ohpc_default_extra_repos: # noqa: var-naming[no-role-prefix]
+ohpc_default_extra_repos:
   "8":
     - name: epel
       file: epel
@@ -165,12 +165,12 @@ openhpc_lib_dir: /usr/lib64/slurm
 openhpc_slurm_uid: 202
 
 # Derived, for users' templates. The role's own rendering does not read them.
-ohpc_gres_types: >- # noqa: var-naming[no-role-prefix]
+ohpc_gres_types: >-
   {%- set configured = openhpc_nodegroups | map(attribute='gres', default=[]) | flatten | map(attribute='conf') -%}
   {%- set detectors = openhpc_nodegroups | map(attribute='gres_autodetect', default='off') | list -%}
   {%- set detected = ['gpu'] if 'nvml' in detectors + [openhpc_gres_autodetect] else [] -%}
   {{ (configured | map('regex_replace', ':.*', '') | list + detected) | unique | sort | join(',') }}
-ohpc_nodegroups_computed: >- # noqa: var-naming[no-role-prefix]
+ohpc_nodegroups_computed: >-
   {%- set computed = {} -%}
   {%- for nodegroup in openhpc_nodegroups if groups.get(openhpc_cluster_name ~ '_' ~ nodegroup.name) -%}
     {%- set group = openhpc_cluster_name ~ '_' ~ nodegroup.name -%}

@@ -125,7 +125,7 @@ argument_specs:
       openhpc_config:
         type: dict
         default: {}
-        description: Additions to slurm.conf, and overrides. Lists are joined by commas. The string C(omit) removes a key.
+        description: Additions and overrides for slurm.conf. Lists are joined by commas. The text C(omit) drops a key.
       openhpc_default_config:
         type: dict
         description: The parameters that I(openhpc_config) is laid over. May be replaced whole.
@@ -135,7 +135,7 @@ argument_specs:
         description: Additions to cgroup.conf, and overrides.
       openhpc_cgroup_default_config:
         type: dict
-        description: The parameters that I(openhpc_cgroup_config) is laid over. Constrains cores, devices, memory and swap.
+        description: What I(openhpc_cgroup_config) is laid over. Constrains cores, devices, memory and swap.
       openhpc_mpi_config:
         type: dict
         default: {}
@@ -157,7 +157,10 @@ argument_specs:
       openhpc_slurm_accounting_storage_port: {type: int, default: 6819, description: C(AccountingStoragePort).}
       openhpc_slurm_accounting_storage_user: {type: str, default: slurm, description: C(AccountingStorageUser).}
       openhpc_slurm_accounting_storage_pass: {type: str, description: C(AccountingStoragePass).}
-      openhpc_slurm_job_acct_gather_type: {type: str, default: jobacct_gather/cgroup, description: C(JobAcctGatherType).}
+      openhpc_slurm_job_acct_gather_type:
+        type: str
+        default: jobacct_gather/cgroup
+        description: C(JobAcctGatherType).
       openhpc_slurm_job_acct_gather_frequency: {type: raw, default: 30, description: C(JobAcctGatherFrequency).}
       openhpc_slurm_job_comp_type:
         type: str
@@ -232,7 +235,7 @@ argument_specs:
       openhpc_slurm_uid:
         type: int
         default: 202
-        description: The uid with which C(install-generic.yml) creates user C(slurm), unless the controller has that user.
+        description: The uid that C(install-generic.yml) gives user C(slurm), unless the controller has that user.
 
       ohpc_gres_types:
         type: str

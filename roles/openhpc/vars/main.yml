@@ -21,7 +21,7 @@ _openhpc_duty_flags:
   database: "{{ openhpc_enable.database | default(false, true) | bool }}"
 _openhpc_duties: "{{ _openhpc_duty_flags | dict2items | selectattr('value') | map(attribute='key') | list }}"
 
-ohpc_slurm_packages: # noqa: var-naming[no-role-prefix]
+ohpc_slurm_packages:
   control: [ohpc-slurm-server, slurm-slurmctld-ohpc, slurm-example-configs-ohpc]
   batch: [ohpc-base-compute, ohpc-slurm-client]
   runtime: >-
@@ -29,10 +29,11 @@ ohpc_slurm_packages: # noqa: var-naming[no-role-prefix]
        + (['lmod-ohpc'] if openhpc_module_system_install | bool else []) }}
   database: [slurm-slurmdbd-ohpc]
 _openhpc_debian_packages:
-  control: [slurmctld]
+  control: [slurmctld, "{{ _openhpc_debian_jwt_packages }}"]
   batch: [slurmd]
   runtime: [munge, slurm-client]
-  database: [slurmdbd]
+  database: [slurmdbd, "{{ _openhpc_debian_jwt_packages }}"]
+_openhpc_debian_jwt_packages: "{{ ['slurm-wlm-jwt-plugin'] if openhpc_jwt_enabled | bool else [] }}"
 _openhpc_site_packages: >-
   {{ ((openhpc_packages or [])
       + ([openhpc_slurm_accounting_storage_client_package] if 'database' in _openhpc_duties else []))
