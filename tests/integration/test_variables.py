@@ -27,6 +27,11 @@ def test_every_variable_is_specified_with_its_real_default() -> None:
     assert stated == {name: DEFINED[name] for name in stated}
 
 
+def test_the_manual_names_every_variable() -> None:
+    page = (CHECKOUT / "docs/variables.md").read_text()
+    assert [name for name in SPECIFIED if f"`{name}`" not in page] == []
+
+
 def test_ansible_doc_shows_the_variables() -> None:
     argv = ["ansible-doc", "--type=role", f"--roles-path={ROLE.parent}", "openhpc"]
     page = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True).stdout
