@@ -268,7 +268,9 @@ constexpr auto slurm_key_rows = std::to_array<Parameter>({
     {.name = "SlurmctldParameters", .kind = Kind::flags},
     fixed_in_slurmctld({.name = "SlurmctldPidFile", .fallback = "/var/run/slurmctld.pid"}),
     slurmctld_loads({.name = "SlurmctldPlugstack", .until = {22, 5}}),
-    with_idle_nodes(fixed_in_every_daemon({.name = "SlurmctldPort", .fallback = "6817", .cuts_off = true})),
+    // Before 23.11 running steps keep the old port, so their jobs never end.
+    fixed_in_every_daemon(
+        {.name = "SlurmctldPort", .needs_before_23_11 = Needs::no_running_jobs, .fallback = "6817", .cuts_off = true}),
     {.name = "SlurmctldPrimaryOffProg"},
     {.name = "SlurmctldPrimaryOnProg"},
     {.name = "SlurmctldSyslogDebug", .kind = Kind::word},
@@ -279,8 +281,7 @@ constexpr auto slurm_key_rows = std::to_array<Parameter>({
     slurmd_loads({.name = "SlurmdLogFile"}),
     {.name = "SlurmdParameters", .kind = Kind::flags},
     fixed_in_every_daemon({.name = "SlurmdPidFile", .fallback = "/var/run/slurmd.pid"}),
-    with_idle_nodes(
-        fixed_in_every_daemon({.name = "SlurmdPort", .kind = Kind::number, .fallback = "6818", .cuts_off = true})),
+    fixed_in_every_daemon({.name = "SlurmdPort", .kind = Kind::number, .fallback = "6818", .cuts_off = true}),
     with_idle_nodes(fixed_in_every_daemon({.name = "SlurmdSpoolDir", .fallback = "/var/spool/slurmd"})),
     {.name = "SlurmdSyslogDebug", .kind = Kind::word},
     {.name = "SlurmdTimeout", .kind = Kind::number},
@@ -339,7 +340,7 @@ constexpr auto node_key_rows = std::to_array<Parameter>({
     {.name = "NodeAddr"},
     {.name = "NodeHostname"},
     {.name = "Parameters", .kind = Kind::flags, .since = {25, 11}},
-    with_idle_nodes(fixed_in_every_daemon({.name = "Port", .cuts_off = true})),
+    fixed_in_every_daemon({.name = "Port", .cuts_off = true}),
     with_idle_nodes(slurmd_loads({.name = "Procs", .kind = Kind::number})),
     {.name = "RealMemory", .kind = Kind::number},
     {.name = "Reason"},
