@@ -5,6 +5,7 @@ import fnmatch
 import json
 import os
 import sys
+from pathlib import Path
 
 from . import SUITES, Cluster, Image, LabError, Site
 
@@ -20,7 +21,9 @@ def build_image(arguments: argparse.Namespace) -> None:
 
 def up(arguments: argparse.Namespace) -> None:
     """boot a cluster"""
-    Cluster.boot(arguments.cluster, image_of(arguments), arguments.hosts)
+    cluster = Cluster.boot(arguments.cluster, image_of(arguments), arguments.hosts)
+    if arguments.inventory:
+        arguments.inventory.write_text(json.dumps(Site(cluster).inventory(), indent=2))
 
 
 def print_inventory(arguments: argparse.Namespace) -> None:
@@ -66,6 +69,7 @@ def parse_arguments() -> argparse.Namespace:
     ):
         commands[name] = subparsers.add_parser(name, parents=parents, help=action.__doc__)
         commands[name].set_defaults(action=action)
+    commands["up"].add_argument("--inventory", type=Path, help="write there what `inventory` prints for no nodes")
     commands["up"].add_argument("hosts", nargs="+")
     commands["inventory"].add_argument("nodes", nargs="*")
     commands["run"].add_argument("host")

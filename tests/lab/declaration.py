@@ -41,7 +41,8 @@ class Site:
                 "runtime": True,
             },
             "openhpc_nodegroups": [{"name": "compute"}],
-            "openhpc_config": dict(WITHOUT_CGROUPS),
+            # Job ids that a test can look for in a message without matching every other small number.
+            "openhpc_config": {**WITHOUT_CGROUPS, "FirstJobId": 730001},
             "openhpc_cgroup_config": {} if cluster.image.suite == "bookworm" else {"CgroupPlugin": "disabled"},
         }
         self.environment = {
@@ -107,6 +108,13 @@ class Site:
         result = self.play(*flags, **options)
         if result.rc != 0:
             raise LabError(f"the play exited with {result.rc}:\n{result.output}")
+        return result
+
+    def fail(self, *flags: str, **options: Any) -> PlayResult:
+        """Like `play`, but the play must fail."""
+        result = self.play(*flags, **options)
+        if not result.rc:
+            raise LabError(f"the play did not fail:\n{result.output}")
         return result
 
     def _link_collection(self) -> Path:

@@ -1,6 +1,7 @@
 """Runs ansible-playbook to its end, to a deadline, or until a test wants it killed."""
 
 import contextlib
+import logging
 import os
 import re
 import signal
@@ -35,6 +36,10 @@ class PlayResult:
         """The output without Ansible's own titles, bare statuses and recap, which name every host anyway."""
         return "\n".join(line for line in self.output.splitlines() if line and not ROUTINE.match(line))
 
+    def missing(self, *patterns: str) -> list[str]:
+        """The regular expressions that match nothing in `messages`."""
+        return [pattern for pattern in patterns if not re.search(pattern, self.messages)]
+
 
 def run_playbook(
     argv: Sequence[str],
@@ -57,7 +62,10 @@ def run_playbook(
             if play.poll() is None:
                 _kill_with_descendants(play.pid)
                 play.wait()
-        return PlayResult(rc, log.read(), time.monotonic() - started)
+        result = PlayResult(rc, log.read(), time.monotonic() - started)
+    # pytest shows this when a test fails.
+    logging.getLogger("lab").info("%s exited with %s:\n%s", " ".join(argv), rc, result.output)
+    return result
 
 
 def _kill_with_descendants(pid: int) -> None:

@@ -81,6 +81,10 @@ class Witness:
         """The (host, daemon) pairs that systemd has started since `invocations` returned `before`."""
         return {daemon for daemon, now in self.invocations().items() if now and now != before[daemon]}
 
+    def start_time(self, host: str, unit: str) -> int:
+        """When systemd last began to start a unit, on a clock that all hosts share."""
+        return int(self.cluster[host].output(f"systemctl show --value -p InactiveExitTimestampMonotonic {unit}"))
+
     def start_count(self, host: str, unit: str) -> int:
         """How often systemd has tried to start a unit since the host booted."""
         journal = f"journalctl -b -o cat --output-fields=INVOCATION_ID _PID=1 UNIT={unit}.service"
