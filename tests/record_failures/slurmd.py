@@ -74,11 +74,10 @@ def cgroup_defaults_with_log_file(bench: Bench) -> None:
     start_with(bench, SlurmdLogFile=LOG_FILE)
 
 
-@case("slurmd", died_of("cgroup"))
-def cgroup_v2_without_dbus(bench: Bench) -> None:
+@case("slurmd", died_of("Hybrid mode is not supported"))
+def cgroup_v2_on_hybrid_machine(bench: Bench) -> None:
     use_cgroups(bench)
     bench.other_files["cgroup.conf"] += "CgroupPlugin=cgroup/v2\n"
-    bench.node.output("systemctl stop dbus.socket dbus")
     start_with(bench)
 
 
