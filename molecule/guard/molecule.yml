@@ -1,0 +1,6 @@
+---
+# Changes that would lose jobs: refused, drained for, forced, and made on an idle cluster.
+platforms:
+  - {name: ctl, groups: [control]}
+  - {name: c0, groups: [hpc_compute]}
+  - {name: c1, groups: [hpc_compute]}

@@ -1,0 +1,14 @@
+---
+- name: Create the hosts
+  hosts: localhost
+  gather_facts: false
+  vars:
+    lab: ["{{ ansible_playbook_python }}", -m, lab]
+    cluster: "{{ lookup('env', 'SLURMWRIGHT_CLUSTER') }}"
+    suite: "{{ lookup('env', 'SLURMWRIGHT_SUITE') }}"
+    inventory: "{{ molecule_ephemeral_directory }}/inventory/lab.json"
+  tasks:
+    - name: Boot the platforms and add the lab's inventory to Molecule's
+      ansible.builtin.command:
+        argv: "{{ lab + ['up', '--suite', suite, '--inventory', inventory, cluster] + groups['all'] }}"
+      changed_when: true
