@@ -1,0 +1,1 @@
+"""Checks the table of parameter effects against real daemons. See docs/effects.md."""
