@@ -2,8 +2,11 @@
 requires_ansible: ">=2.14.0"
 action_groups:
   slurm:
+    - gpu_info
     - munge_key
+    - slurm_apply
     - slurm_conf
+    - slurm_facts
     - slurm_health
     - slurm_info
     - slurm_node
