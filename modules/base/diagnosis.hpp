@@ -1,0 +1,74 @@
+#pragma once
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+
+#include <stdexcept>
+
+namespace slurmwright {
+
+// One thing that went wrong or was refused, in the parts that its reader is shown.
+struct Diagnosis {
+    std::string summary = {}; // "{hosts}" stands for the hostlist until equal diagnoses are folded
+    std::string cause = {};
+    Strings evidence = {};
+    std::string remedy = {};
+    std::string now = {};
+    std::string affected = {};
+    Strings hosts = {};
+    std::string kind = {}; // a row of the failure table, "invalid_input", "refused" or empty
+    bool symptom = false;  // another host's log may hold the real cause
+
+    // The summary and the cause, for a task's own message.
+    [[nodiscard]] std::string headline() const {
+        const auto detail = cause.empty() ? remedy : fmt::format("Cause: {}.", cause);
+        return std::string(trim(shortened(summary) + " " + shortened(detail)));
+    }
+};
+SLURMWRIGHT_JSON(Diagnosis, summary, cause, evidence, remedy, now, affected, hosts, kind, symptom)
+
+using Diagnoses = std::vector<Diagnosis>;
+
+class Failure : public std::runtime_error {
+public:
+    explicit Failure(Diagnoses all) : std::runtime_error(all.at(0).summary), diagnoses(std::move(all)) {}
+    explicit Failure(Diagnosis one) : Failure(Diagnoses{std::move(one)}) {}
+
+    Diagnoses diagnoses;
+};
+
+// Collects all that is wrong with the input, so that one run shows every mistake.
+struct Findings {
+    static constexpr std::size_t most = 100;
+
+    Diagnoses errors;
+    Strings warnings;
+
+    // `subject` is the user's variable, or a file and line.
+    void error(std::string_view subject, std::string_view problem, std::string remedy = {}) {
+        add({.summary = fmt::format("{}: {}", subject, problem), .remedy = std::move(remedy), .kind = "invalid_input"});
+    }
+    void add(Diagnosis diagnosis) {
+        if (!full()) {
+            errors.push_back(std::move(diagnosis));
+        }
+    }
+    void warn(std::string warning) {
+        if (warnings.size() < most && !holds(warnings, warning)) {
+            warnings.push_back(std::move(warning));
+        }
+    }
+    [[nodiscard]] bool full() const { return errors.size() >= most; }
+    void throw_errors() const {
+        if (!errors.empty()) {
+            throw Failure(errors);
+        }
+    }
+};
+
+// "Did you mean X?", or nothing.
+inline std::string suggestion(const std::optional<std::string>& likely) {
+    return likely ? fmt::format("Did you mean {}?", *likely) : "";
+}
+
+} // namespace slurmwright

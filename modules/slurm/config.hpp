@@ -1,0 +1,106 @@
+#pragma once
+
+#include "slurm/grammar.hpp"
+#include "slurm/parameter.hpp"
+
+#include <memory>
+#include <unordered_map>
+
+namespace slurmwright {
+
+// Values by lower-cased key.
+using Fields = std::map<std::string, std::string>;
+
+struct Geometry {
+    std::int64_t sockets = 1;
+    std::int64_t cores = 1; // per socket
+    std::int64_t threads = 1;
+    std::int64_t cpus = 1;
+
+    // Fills in what a node line leaves out, as Slurm does.
+    static Geometry of(const Fields& fields);
+    [[nodiscard]] std::int64_t total_cores() const { return sockets * cores; }
+    [[nodiscard]] std::int64_t total_threads() const { return total_cores() * threads; }
+    [[nodiscard]] std::string text() const;
+    auto operator<=>(const Geometry&) const = default;
+};
+
+// What the nodes of one NodeName line share, with NodeName=DEFAULT applied.
+struct NodeDefinition {
+    Fields fields;
+    Geometry geometry;
+    Strings features;
+    std::size_t line = 0; // index into the document
+    std::string meaning;
+};
+
+struct Node {
+    std::string name;
+    std::string address; // empty where the line gives none
+    std::string hostname;
+    std::shared_ptr<const NodeDefinition> definition;
+
+    [[nodiscard]] const std::string& field(const std::string& key) const { return lookup(definition->fields, key); }
+};
+
+struct Partition {
+    std::string name;
+    Fields fields;
+    Strings nodes; // sorted, with node sets resolved
+};
+
+// A fault that the files show by themselves.
+struct ConfigFault {
+    std::string file;
+    int line = 0; // 0 for the file as a whole
+    std::string problem;
+    std::string remedy = {};
+};
+
+// The cluster that a set of files describes. Parsing never fails: faults are collected.
+class Config {
+public:
+    // Reading only the settings spares the work that grows with the cluster.
+    enum class Depth { settings, everything };
+
+    Config() = default;
+    explicit Config(Files from, Depth depth = Depth::everything);
+
+    [[nodiscard]] bool empty() const { return document.lines.empty(); }
+    // The value of a slurm.conf key, or what its absence means.
+    [[nodiscard]] std::string value(std::string_view key) const;
+    [[nodiscard]] bool has_flag(std::string_view key, std::string_view flag) const;
+    [[nodiscard]] bool uses_slurmdbd() const { return contains(lower(value("AccountingStorageType")), "slurmdbd"); }
+    [[nodiscard]] const Node* node(const std::string& name) const;
+    // The node that a slurmd on this host would take itself for.
+    [[nodiscard]] const Node* node_on_host(const std::string& hostname) const;
+    [[nodiscard]] const Partition* partition(const std::string& name) const;
+    [[nodiscard]] Strings node_names() const;
+    // The lines of gres.conf that apply to a node, in one spelling.
+    [[nodiscard]] std::string gres_lines(const std::string& node) const;
+
+    Files files;
+    Document document;
+    Fields settings;
+    Fields cgroup;
+    Strings controllers; // short host names, the primary first
+    std::vector<Node> nodes;
+    std::map<std::string, Strings> node_sets;
+    std::map<std::string, Partition> partitions;
+    std::string default_partition;
+    std::vector<ConfigFault> faults;
+
+private:
+    friend class ConfigReader;
+
+    std::unordered_map<std::string, std::size_t> node_index_;
+    std::unordered_map<std::string, std::size_t> host_index_;
+    std::unordered_map<std::string, std::string> node_gres_;
+    std::string common_gres_;
+};
+
+// `fields` in one spelling, less those that say what their absence would.
+Fields canonical_fields(Scope scope, const Fields& fields);
+std::string fields_text(const Fields& fields);
+
+} // namespace slurmwright

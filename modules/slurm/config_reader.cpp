@@ -1,0 +1,258 @@
+#include "slurm/config_reader.hpp"
+
+#include "base/diagnosis.hpp"
+#include "slurm/hostlist.hpp"
+#include "slurm/values.hpp"
+
+namespace slurmwright {
+namespace {
+
+Fields record_fields(Pairs::const_iterator first, Pairs::const_iterator last) {
+    static const Fields old_names{{"feature", "features"}, {"procs", "cpus"}, {"shared", "oversubscribe"}};
+    Fields fields;
+    for (; first != last; ++first) {
+        const auto key = lower(first->key);
+        fields[old_names.contains(key) ? old_names.at(key) : key] = first->value;
+    }
+    return fields;
+}
+
+std::string take_field(Fields& fields, const std::string& key) {
+    const auto taken = fields.extract(key);
+    return taken ? taken.mapped() : "";
+}
+
+// Returns whether the record was a DEFAULT, which only adds to later ones.
+bool apply_defaults(Fields& fields, Fields& defaults, const std::string& naming_key) {
+    fields.insert(defaults.begin(), defaults.end());
+    if (!same_word(fields[naming_key], "DEFAULT")) {
+        return false;
+    }
+    defaults = fields;
+    return true;
+}
+
+std::string node_meaning(const NodeDefinition& definition) {
+    auto fields = canonical_fields(Scope::node, definition.fields);
+    for (const char* key : {"cpus", "sockets", "socketsperboard", "corespersocket", "threadspercore", "features"}) {
+        fields.erase(key);
+    }
+    std::erase_if(fields, [](const auto& field) {
+        return (field.first == "state" && same_word(field.second, "unknown")) ||
+               (field.first == "boards" && field.second == "1");
+    });
+    return fields_text(fields) + definition.geometry.text() + "\n" + join(definition.features, ",");
+}
+
+} // namespace
+
+void ConfigReader::read() {
+    const auto& lines = config_.document.lines;
+    for (std::size_t index = 0; index < lines.size(); ++index) {
+        read_line(index);
+    }
+    const NodeDefinition* checked = nullptr;
+    for (const auto& node : config_.nodes) {
+        for (const auto& feature : node.definition->features) {
+            nodes_by_feature_[feature].push_back(node.name);
+        }
+        if (std::exchange(checked, node.definition.get()) != node.definition.get()) {
+            check_gres_types(lines[checked->line], checked->fields);
+        }
+    }
+    for (const auto& [index, fields] : node_set_lines_) {
+        read_node_set(lines[index], fields);
+    }
+    for (auto& [index, fields] : partition_lines_) {
+        read_partition(lines[index], std::move(fields));
+    }
+    if (config_.controllers.empty()) {
+        config_.controllers = words(config_.value("ControlMachine") + "," + config_.value("BackupController"), ",");
+    }
+    read_side_files();
+}
+
+void ConfigReader::read_line(std::size_t index) {
+    const auto& line = config_.document.lines[index];
+    if (!line.error.empty()) {
+        fault(line, line.error);
+        return;
+    }
+    const auto record = std::ranges::find_if(line.pairs, [](const Pair& pair) { return is_record_key(pair.key); });
+    std::for_each(line.pairs.begin(), record, [&](const Pair& pair) { read_setting(pair); });
+    if (record == line.pairs.end()) {
+        return;
+    }
+    auto fields = record_fields(record, line.pairs.end());
+    const auto key = lower(record->key);
+    if (key == "nodename") {
+        if (!apply_defaults(fields, node_defaults_, key)) {
+            read_nodes(index, std::move(fields));
+        }
+    } else if (key == "partitionname") {
+        if (!apply_defaults(fields, partition_defaults_, key)) {
+            partition_lines_.emplace_back(index, std::move(fields));
+        }
+    } else if (key == "nodeset") {
+        node_set_lines_.emplace_back(index, std::move(fields));
+    } else {
+        config_.settings[key] += fields_text(fields);
+    }
+}
+
+void ConfigReader::read_setting(const Pair& pair) {
+    static const Strings repeatable{"slurmctldhost", "prolog", "epilog", "prologslurmctld", "epilogslurmctld"};
+    const auto key = lower(pair.key);
+    auto& value = config_.settings[key];
+    if (holds(repeatable, key) && !value.empty()) {
+        value.append(",").append(pair.value);
+    } else {
+        value = pair.value;
+    }
+    if (key == "slurmctldhost") {
+        config_.controllers.push_back(pair.value.substr(0, pair.value.find('(')));
+    }
+}
+
+void ConfigReader::read_nodes(std::size_t index, Fields fields) {
+    const auto& line = config_.document.lines[index];
+    const auto names = hosts(line, "NodeName", take_field(fields, "nodename"));
+    const auto addresses = hosts(line, "NodeAddr", take_field(fields, "nodeaddr"));
+    const auto hostnames = hosts(line, "NodeHostname", take_field(fields, "nodehostname"));
+    for (const auto* paired : {&addresses, &hostnames}) {
+        if (paired->size() > 1 && paired->size() < names.size()) {
+            fault(line, "NodeAddr and NodeHostname need one entry for each NodeName.");
+        }
+    }
+    auto definition = std::make_shared<NodeDefinition>();
+    definition->geometry = Geometry::of(fields);
+    definition->features = sorted_unique(words(lookup(fields, "features"), ","));
+    definition->line = index;
+    definition->fields = std::move(fields);
+    definition->meaning = node_meaning(*definition);
+
+    std::map<std::size_t, Strings> repeated;
+    for (std::size_t i = 0; i < names.size() && config_.nodes.size() < most_hosts; ++i) {
+        const auto paired = [&](const Strings& list) { return list.empty() ? "" : list[std::min(i, list.size() - 1)]; };
+        if (same_word(names[i], "ALL") || same_word(names[i], "DEFAULT")) {
+            fault(line, fmt::format("Slurm reserves the node name {}.", names[i]), "Give the host another name.");
+        }
+        add_node({names[i], paired(addresses), paired(hostnames), definition}, repeated);
+    }
+    for (const auto& [first_index, twice] : repeated) {
+        const auto& first = config_.document.lines[first_index];
+        fault(line,
+              fmt::format("{} {} defined twice, on lines {}{} and {} of {}", fold_hostlist(twice),
+                          twice.size() == 1 ? "is" : "are", first.number,
+                          first.file == line.file ? "" : " of " + first.file, line.number, line.file),
+              "Define each node once. Partitions may share nodes.");
+    }
+}
+
+void ConfigReader::add_node(Node node, std::map<std::size_t, Strings>& repeated) {
+    const auto [entry, added] = config_.node_index_.emplace(node.name, config_.nodes.size());
+    if (!added) {
+        repeated[config_.nodes[entry->second].definition->line].push_back(node.name);
+        return;
+    }
+    config_.host_index_.emplace(node.hostname.empty() ? node.name : node.hostname, entry->second);
+    config_.nodes.push_back(std::move(node));
+}
+
+void ConfigReader::check_gres_types(const Line& line, const Fields& fields) {
+    for (const auto& gres : words(lookup(fields, "gres"), ",")) {
+        const auto name = gres.substr(0, gres.find(':'));
+        if (!config_.has_flag("GresTypes", name)) {
+            fault(line, fmt::format("the generic resource {} is not in GresTypes.", name), "Add it to GresTypes.");
+        }
+    }
+}
+
+void ConfigReader::read_node_set(const Line& line, const Fields& fields) {
+    const auto& name = lookup(fields, "nodeset");
+    if (config_.node(name) != nullptr) {
+        fault(line, fmt::format("the node set {} has the name of a node.", name), "Rename one of them.");
+    }
+    auto nodes = members(line, lookup(fields, "nodes"));
+    append(nodes, lookup(nodes_by_feature_, lookup(fields, "features")));
+    names_left_ -= std::min(names_left_, nodes.size());
+    config_.node_sets[name] = names_left_ > 0 ? sorted_unique(std::move(nodes)) : Strings{};
+}
+
+void ConfigReader::read_partition(const Line& line, Fields fields) {
+    Partition partition{.name = take_field(fields, "partitionname")};
+    if (config_.partitions.contains(partition.name)) {
+        fault(line, fmt::format("the partition {} is defined twice.", partition.name), "Define each partition once.");
+    }
+    if (slurm_boolean(take_field(fields, "default")).value_or(false)) {
+        config_.default_partition = partition.name;
+    }
+    partition.nodes = sorted_unique(members(line, take_field(fields, "nodes")));
+    partition.fields = std::move(fields);
+    config_.partitions[partition.name] = partition;
+}
+
+void ConfigReader::read_side_files() {
+    for (const auto& line : parse_document(config_.files, cgroup_conf).lines) {
+        for (const auto& [key, value] : line.pairs) {
+            config_.cgroup[lower(key)] = value;
+        }
+    }
+    for (const auto& line : parse_document(config_.files, gres_conf).lines) {
+        auto fields = record_fields(line.pairs.begin(), line.pairs.end());
+        const auto nodes = take_field(fields, "nodename");
+        if (nodes.empty() && fields.size() == 1 && same_word(lookup(fields, "autodetect"), "off")) {
+            continue;
+        }
+        const auto meaning = fields_text(canonical_fields(Scope::gres, fields)) + "\n";
+        config_.common_gres_ += nodes.empty() ? meaning : "";
+        for (const auto& node : hosts(line, "NodeName", nodes)) {
+            config_.node_gres_[node] += meaning;
+        }
+    }
+}
+
+Strings ConfigReader::hosts(const Line& line, std::string_view key, std::string_view expression) {
+    try {
+        auto names = expand_hostlist(expression, std::min(names_left_, most_hosts));
+        names_left_ -= names.size();
+        return names;
+    } catch (const BadHostlist& why) {
+        fault(line, fmt::format("{}={} is no valid hostlist: {}.", key, shortened(expression, 80), why.what()));
+        names_left_ -= std::min(names_left_, most_hosts / 10);
+        return {};
+    }
+}
+
+Strings ConfigReader::members(const Line& line, std::string_view expression) {
+    Strings nodes;
+    Strings unknown;
+    for (auto& name : hosts(line, "Nodes", expression)) {
+        const auto before = nodes.size();
+        if (same_word(expression, "ALL")) {
+            nodes = config_.node_names();
+        } else if (config_.node_sets.contains(name)) {
+            append(nodes, config_.node_sets[name]);
+        } else {
+            (config_.node(name) != nullptr ? nodes : unknown).push_back(std::move(name));
+        }
+        names_left_ -= std::min(names_left_, nodes.size() - before);
+        if (names_left_ == 0) {
+            fault(line, "node sets and partitions list more than 20 million nodes in all.");
+            return {};
+        }
+    }
+    if (!unknown.empty()) {
+        fault(line, fmt::format("Nodes names {}, which no line defines.", shortened(fold_hostlist(unknown))),
+              "Define them, or take them out of the list.");
+    }
+    return nodes;
+}
+
+void ConfigReader::fault(const Line& line, std::string problem, std::string remedy) {
+    if (config_.faults.size() < Findings::most) {
+        config_.faults.push_back({line.file, line.number, std::move(problem), std::move(remedy)});
+    }
+}
+
+} // namespace slurmwright

@@ -1,0 +1,107 @@
+#include "slurm/declaration.hpp"
+
+#include "slurm/nodegroups.hpp"
+#include "slurm/topology.hpp"
+
+namespace slurmwright {
+namespace {
+
+// Slurm's compiled defaults for these fit no package.
+Json bare_defaults(const Declaration& declaration) {
+    const auto address = declaration.control_address.empty() ? "" : "(" + declaration.control_address + ")";
+    return {{"SlurmctldHost", declaration.control_host + address},
+            {"SlurmUser", "slurm"},
+            {"StateSaveLocation", "/var/spool/slurmctld"},
+            {"SelectType", "select/cons_tres"}};
+}
+
+void read_slurm_settings(const Entry& options, Declaration& declaration) {
+    // The role's defaults take these values from variables of their own.
+    static const std::map<std::string, std::string> variable_of{
+        {"slurmctldhost", "slurm_control_host"},
+        {"statesavelocation", "state_save_location"},
+        {"accountingstoragehost", "slurm_accounting_storage_host"},
+        {"accountingstorageport", "slurm_accounting_storage_port"},
+        {"accountingstoragetype", "slurm_accounting_storage_type"},
+        {"jobacctgathertype", "slurm_job_acct_gather_type"},
+        {"jobacctgatherfrequency", "slurm_job_acct_gather_frequency"},
+        {"jobcomptype", "slurm_job_comp_type"},
+        {"jobcomploc", "slurm_job_comp_loc"}};
+    auto& settings = declaration.settings;
+    const auto untouched = options.list("defaulted");
+    const bool given = options.has("default_config");
+    settings.set({"ClusterName", declaration.cluster_name, options.subject("cluster_name")});
+    read_settings(given ? options["default_config"] : bare_defaults(declaration), options.subject("default_config"),
+                  Scope::slurm, settings, options.findings());
+    const bool ours = !given || holds(untouched, "default_config");
+    for (auto& setting : settings) {
+        const auto& variable = given && ours ? lookup(variable_of, lower(setting.key)) : "";
+        setting.our_default = ours && (variable.empty() || holds(untouched, variable));
+        setting.subject = variable.empty() ? setting.subject : options.subject(variable);
+    }
+    for (const auto* key : {"extra_config", "config"}) {
+        read_settings(options[key], options.subject(key), Scope::slurm, settings, options.findings());
+    }
+}
+
+void read_controllers(const Entry& options, Declaration& declaration) {
+    declaration.control_host = options.name("slurm_control_host");
+    declaration.control_address = options.name("slurm_control_host_address", false);
+    for (const auto& host : options.list("slurm_backup_control_hosts")) {
+        if (!is_plain_name(host) || host == declaration.control_host || holds(declaration.backup_hosts, host)) {
+            options.error("slurm_backup_control_hosts",
+                          fmt::format("{} is no host name, or is a controller already.", describe(host)));
+        } else {
+            declaration.backup_hosts.push_back(host);
+        }
+    }
+}
+
+void read_texts(const Entry& options, Declaration& declaration) {
+    for (const auto* key : {"files", "templates"}) {
+        for (const auto& [name, body] : options[key].items()) {
+            const bool climbs = holds(split(name, '/'), "..") || (contains(name, "/") && !name.starts_with('/'));
+            if (!is_plain_name(name) || climbs || name.ends_with('/') || name == "." || name == slurmdbd_conf) {
+                options.error(key, fmt::format("{} cannot be written.", describe(name)),
+                              "Give a file name for the configuration folder, or an absolute path.");
+            } else if (!body.is_string()) {
+                options.error(key, fmt::format("the content of {} must be text.", name));
+            } else {
+                declaration.texts[name] = body.get<std::string>();
+            }
+        }
+    }
+}
+
+} // namespace
+
+Declaration read_declaration(const Json& options, const std::string& prefix, Findings& findings) {
+    constexpr std::size_t longest_cluster_name = 40;
+    const Entry entry(options, prefix, findings);
+    const auto inventory = read_inventory(entry["groups"], findings);
+    Declaration declaration;
+    declaration.prefix = prefix;
+    declaration.cluster_name = entry.name("cluster_name");
+    if (declaration.cluster_name.size() > longest_cluster_name) {
+        entry.error("cluster_name", fmt::format("Slurm allows at most {} characters.", longest_cluster_name));
+    }
+    read_controllers(entry, declaration);
+    read_slurm_settings(entry, declaration);
+    for (const auto* key : {"cgroup_default_config", "cgroup_config"}) {
+        read_settings(entry[key], entry.subject(key), Scope::cgroup, declaration.cgroup, findings);
+    }
+    read_settings(entry["mpi_config"], entry.subject("mpi_config"), Scope::cgroup, declaration.mpi, findings);
+    declaration.gres_autodetect = read_autodetect(entry, "gres_autodetect");
+    if (entry.has("gres_autodetection")) {
+        findings.warn(fmt::format("{} is ignored. {}", entry.subject("gres_autodetection"),
+                                  suggestion(entry.subject("gres_autodetect"))));
+    }
+    declaration.jwt = entry.flag("jwt_enabled");
+    declaration.login_through_sackd = entry.flag("login_sackd");
+    read_nodes_and_partitions(entry, inventory, declaration);
+    declaration.topology = read_topology(entry, inventory);
+    read_texts(entry, declaration);
+    return declaration;
+}
+
+} // namespace slurmwright

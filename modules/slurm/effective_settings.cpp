@@ -1,0 +1,107 @@
+#include "slurm/render.hpp"
+
+namespace slurmwright {
+namespace {
+
+void add_flag(Settings& settings, const std::string& key, const std::string& flag, const std::string& subject) {
+    auto flags = words(settings.value(key), ",");
+    if (std::ranges::none_of(flags, [&](const std::string& each) { return same_word(each, flag); })) {
+        flags.push_back(flag);
+        const auto* given = settings.find(key);
+        settings.set({key, join(flags, ","), given != nullptr ? given->subject : subject});
+    }
+}
+
+void set_unless_given(Settings& settings, Setting setting) {
+    if (settings.find(setting.key) == nullptr && !setting.value.empty()) {
+        settings.set(std::move(setting));
+    }
+}
+
+// Moving any of these loses jobs, so only the user can ask for it.
+void keep_live_values(Settings& settings, const Declaration& declaration, const Config& live, Findings& findings) {
+    Strings kept;
+    for (const std::string key :
+         {"StateSaveLocation", "SlurmdSpoolDir", "ProctrackType", "TaskPlugin", "JobAcctGatherType"}) {
+        const auto* setting = settings.find(key);
+        const auto wanted = settings.value(key).empty() ? Config().value(key) : settings.value(key);
+        if (live.empty() || (setting != nullptr && !setting->our_default) ||
+            canonical_value(Scope::slurm, key, wanted) == canonical_value(Scope::slurm, key, live.value(key))) {
+            continue;
+        }
+        settings.set({key, live.value(key), "the live " + key, !live.settings.contains(lower(key))});
+        kept.push_back(fmt::format("{}={} (default {})", key, live.value(key), wanted));
+    }
+    if (!kept.empty()) {
+        findings.warn(fmt::format("The cluster keeps its live {}. Set a value in {}config to change it, or to settle "
+                                  "on it.",
+                                  prose_list(kept), declaration.prefix));
+    }
+}
+
+// A missing epilog drains a node after its first job.
+void drop_missing_default_epilog(Settings& settings, const Declaration& declaration, const HostFacts& facts,
+                                 const Config& live) {
+    const auto* epilog = settings.find("Epilog");
+    if (epilog == nullptr || !epilog->our_default || live.value("Epilog") == epilog->value ||
+        declaration.texts.contains(epilog->value)) {
+        return;
+    }
+    const auto& found = lookup(facts.paths, epilog->value);
+    const auto has_it = [&](const std::string& host) { return lookup(found, host); };
+    const auto all_have_it = [&](const NodeGroup& group) { return std::ranges::all_of(group.members, has_it); };
+    if (found.empty() || !facts.hosts_lacking(epilog->value).empty() ||
+        (!live.empty() && !std::ranges::all_of(declaration.groups, all_have_it))) {
+        settings.set({"Epilog", "", epilog->subject, true});
+    }
+}
+
+std::string gres_types(const Declaration& declaration) {
+    Strings types;
+    if (declaration.gres_autodetect == "nvml") {
+        types.emplace_back("gpu");
+    }
+    for (const auto& group : declaration.groups) {
+        if (group.autodetect == "nvml") {
+            types.emplace_back("gpu");
+        }
+        for (const auto& item : group.gres.value_or(std::vector<GresItem>{})) {
+            types.push_back(item.name);
+        }
+    }
+    return join(sorted_unique(types), ",");
+}
+
+} // namespace
+
+std::string jwt_key_path(const std::string& state_folder) {
+    return state_folder + "/jwt_hs256.key";
+}
+
+Settings effective_settings(const Declaration& declaration, const HostFacts& facts, const Config& live,
+                            Findings& findings) {
+    auto settings = declaration.settings;
+    const auto& prefix = declaration.prefix;
+    if (!declaration.texts.contains(slurm_conf)) {
+        keep_live_values(settings, declaration, live, findings);
+    }
+    drop_missing_default_epilog(settings, declaration, facts, live);
+    for (const auto& backup : declaration.backup_hosts) {
+        add_flag(settings, "SlurmctldHost", backup, prefix + "slurm_backup_control_hosts");
+    }
+    if (declaration.jwt) {
+        add_flag(settings, "AuthAltTypes", "auth/jwt", prefix + "jwt_enabled");
+        if (!contains(settings.value("AuthAltParameters"), "jwt_key=")) {
+            add_flag(settings, "AuthAltParameters", "jwt_key=" + jwt_key_path(settings.value("StateSaveLocation")),
+                     prefix + "jwt_enabled");
+        }
+    }
+    set_unless_given(settings, {"GresTypes", gres_types(declaration), prefix + "nodegroups"});
+    if (!declaration.topology.empty()) {
+        set_unless_given(settings, {"TopologyPlugin", "topology/tree", prefix + "topology"});
+    }
+    add_flag(settings, "SlurmctldParameters", "enable_configless", prefix + "config");
+    return settings;
+}
+
+} // namespace slurmwright

@@ -1,0 +1,236 @@
+#include "slurm/live.hpp"
+
+#include "base/encoding.hpp"
+
+#include <array>
+#include <set>
+
+namespace slurmwright {
+namespace {
+
+// Features hold "|" and names hold anything printable.
+constexpr char job_separator = '\x1f';
+constexpr std::array job_fields{"JobArrayID",      "State",         "UserName",      "Partition",
+                                "NodeList",        "ReqNodes",      "ExcNodes",      "Feature",
+                                "Licenses",        "Reservation",   "tres-per-node", "tres-per-job",
+                                "tres-per-socket", "tres-per-task", "OverSubscribe", "SubmitTime"};
+
+std::string unless_null(std::string_view value) {
+    return value == "(null)" || value == "N/A" || value == "None" ? "" : std::string(value);
+}
+
+std::string record_value(std::string_view line, std::string_view key) {
+    return unless_null(text_after(line, fmt::format(" {}=", key)));
+}
+
+// Calls `visit` with the name and the line of each record of a one-line listing.
+template <class Visit>
+void each_record(std::string_view output, std::string_view opening, Visit visit) {
+    for (const auto line : split(output, '\n')) {
+        if (line.starts_with(opening)) {
+            visit(std::string(text_after(line, opening)), line);
+        }
+    }
+}
+
+// Free text that ends in " [user@time]", where Slurm knows who set it.
+std::string node_reason(std::string_view line) {
+    auto reason = text_after(line, " Reason=", "\n");
+    for (auto open = reason.find(" ["); open != std::string_view::npos; open = reason.find(" [", open + 1)) {
+        if (parse_integer(text_after(text_after(reason.substr(open), " [", " "), "@", "]"))) {
+            return std::string(reason.substr(0, open));
+        }
+    }
+    return std::string(trim(reason));
+}
+
+} // namespace
+
+LiveConfig LiveConfig::parse(std::string_view output) {
+    LiveConfig config;
+    config.loaded_at = parse_integer(text_after(output, "Configuration data as of ")).value_or(0);
+    for (const auto line : split(output, '\n')) {
+        if (const auto equals = line.find('='); equals != std::string_view::npos) {
+            config.entries.push_back(
+                {std::string(trim(line.substr(0, equals))), std::string(trim(line.substr(equals + 1)))});
+        }
+    }
+    return config;
+}
+
+std::string LiveConfig::value(std::string_view key) const {
+    const auto found = std::ranges::find_if(entries, [&](const Pair& entry) { return same_word(entry.key, key); });
+    return found == entries.end() ? "" : unless_null(found->value);
+}
+
+std::optional<std::uint32_t> LiveConfig::hash(std::uint32_t client_hash) const {
+    const auto line = value("HASH_VAL");
+    if (line == "Match") {
+        return client_hash;
+    }
+    const auto theirs = parse_integer(text_after(line, "Slurmctld=0x"), 16);
+    return theirs ? std::optional(static_cast<std::uint32_t>(*theirs)) : std::nullopt;
+}
+
+Json LiveConfig::facts() const {
+    Json facts = Json::object();
+    for (const auto& [key, text] : entries) {
+        const auto word = lower(text);
+        if (word == "(null)" || word == "n/a") {
+            facts[key] = nullptr;
+        } else if (word == "yes" || word == "no") {
+            facts[key] = word == "yes";
+        } else {
+            facts[key] = text;
+        }
+    }
+    return facts;
+}
+
+std::string facts_digest(const Json& facts) {
+    Fields stable;
+    for (const auto& [key, value] : facts.items()) {
+        if (key != "NEXT_JOB_ID" && key != "BOOT_TIME" && key != "HASH_VAL") {
+            stable[key] = json_text(value);
+        }
+    }
+    return digest(fields_text(stable));
+}
+
+bool LiveNode::is(std::string_view flag) const {
+    return holds(words(state, "+*~#%!$@^-"), flag);
+}
+
+bool LiveNode::dormant() const {
+    return is("FUTURE") || is("POWERED_DOWN") || is("POWERING_DOWN") || is("POWER") || contains(state, "~");
+}
+
+bool LiveNode::responds() const {
+    return slurmd_started > 0 && !is("UNKNOWN") && !is("NOT_RESPONDING") && !contains(state, "*");
+}
+
+bool LiveNode::out_over_registration() const {
+    static constexpr std::array openings{"Low RealMemory", "Low socket",      "Low CPUs",
+                                         "Low TmpDisk",    "CoreSpec differ", "gres/"};
+    return out_of_service() && std::ranges::any_of(openings, [&](auto text) { return reason.starts_with(text); });
+}
+
+bool LiveNode::out_over_absence() const {
+    return is("DOWN") && !is("DRAIN") && (reason == "Not responding" || reason == "Node unexpectedly rebooted");
+}
+
+LiveNodes parse_nodes(std::string_view output) {
+    LiveNodes nodes;
+    each_record(output, "NodeName=", [&](const std::string& name, std::string_view line) {
+        nodes[name] = {.name = name,
+                       .state = record_value(line, "State"),
+                       .reason = node_reason(line),
+                       .address = record_value(line, "NodeAddr"),
+                       .version = record_value(line, "Version"),
+                       .slurmd_started = parse_integer(record_value(line, "SlurmdStartTime")).value_or(0)};
+    });
+    return nodes;
+}
+
+PartitionStates parse_partitions(std::string_view output) {
+    PartitionStates states;
+    each_record(output, "PartitionName=", [&](const std::string& name, std::string_view line) {
+        states[name] = record_value(line, "State");
+    });
+    return states;
+}
+
+std::vector<Reservation> parse_reservations(std::string_view output) {
+    std::vector<Reservation> reservations;
+    each_record(output, "ReservationName=", [&](const std::string& name, std::string_view line) {
+        reservations.push_back({name, record_value(line, "Nodes"), record_value(line, "PartitionName")});
+    });
+    return reservations;
+}
+
+std::string job_format() {
+    Strings columns;
+    for (const auto* field : job_fields) {
+        columns.push_back(fmt::format("{}:0{}", field, job_separator));
+    }
+    return join(columns, ",");
+}
+
+std::vector<Job> parse_jobs(std::string_view output) {
+    std::vector<Job> jobs;
+    const auto lines = split(output, '\n');
+    jobs.reserve(lines.size());
+    for (const auto line : lines) {
+        const auto cells = split(line, job_separator);
+        if (cells.size() <= job_fields.size()) {
+            continue;
+        }
+        const auto cell = [&](std::size_t index) { return unless_null(trim(cells[index])); };
+        jobs.push_back({cell(0), cell(1), cell(2), cell(3), cell(4), cell(5), cell(6), cell(7),
+                        join(words(join({cell(10), cell(11), cell(12), cell(13)}, ","), ","), ","), cell(8), cell(9),
+                        cell(14) == "NO", parse_integer(cell(15)).value_or(0)});
+    }
+    return jobs;
+}
+
+std::vector<Strings> saved_name_lists(std::string_view job_state) {
+    std::set<std::string_view> lists;
+    const auto byte = [&](std::size_t place) {
+        return static_cast<std::size_t>(static_cast<unsigned char>(job_state[place]));
+    };
+    // A string is packed as its length in four bytes, the most significant first, and then its bytes with a NUL.
+    for (auto comma = job_state.find(','); comma != std::string_view::npos;) {
+        const auto before = job_state.rfind('\0', comma);
+        const auto end = job_state.find('\0', comma);
+        for (const std::size_t start : {before + 2, before + 3}) {
+            if (before != std::string_view::npos && end != std::string_view::npos && start < end &&
+                (byte(start - 2) << 8U) + byte(start - 1) == end - start + 1) {
+                lists.insert(job_state.substr(start, end - start));
+            }
+        }
+        comma = job_state.find(',', end);
+    }
+    std::vector<Strings> names;
+    names.reserve(lists.size());
+    for (const auto list : lists) {
+        names.push_back(words(list, ","));
+    }
+    return names;
+}
+
+Hardware Hardware::parse(std::string_view output) {
+    for (const auto& line : parse_text("slurmd -C", std::string(output)).lines) {
+        if (line.starts("NodeName")) {
+            Fields fields;
+            for (const auto& [key, value] : line.pairs) {
+                fields[lower(key)] = value;
+            }
+            const auto geometry = Geometry::of(fields);
+            return {geometry.sockets, geometry.cores, geometry.threads,
+                    parse_integer(fields["realmemory"]).value_or(0)};
+        }
+    }
+    return {};
+}
+
+std::map<std::string, int> parse_gpu_models(std::string_view output) {
+    std::map<std::string, int> models;
+    for (const auto& name : words(output, "\n")) {
+        // "NVIDIA RTX A6000" is an A6000: the model is the first word with a digit.
+        const auto parts = words(name);
+        const auto model = std::ranges::find_if(
+            parts, [](const std::string& part) { return part.find_first_of("0123456789") != std::string::npos; });
+        ++models[model != parts.end() ? *model : parts.back()];
+    }
+    return models;
+}
+
+std::string gpu_gres(const std::map<std::string, int>& models) {
+    Strings items;
+    for (const auto& [model, count] : models) {
+        items.push_back(fmt::format("gpu:{}:{}", model, count));
+    }
+    return join(items, ",");
+}
+
+} // namespace slurmwright

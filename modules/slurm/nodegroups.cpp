@@ -1,0 +1,275 @@
+#include "slurm/nodegroups.hpp"
+
+#include "slurm/hostlist.hpp"
+#include "slurm/values.hpp"
+
+#include <set>
+#include <unordered_map>
+
+namespace slurmwright {
+namespace {
+
+const Strings group_keys{"name",   "ram_mb",     "ram_multiplier", "features",       "node_params",
+                         "gres",   "nodes",      "default",        "maxtime",        "partition_params",
+                         "groups", "nodegroups", "extra_nodes",    "gres_autodetect"};
+
+std::optional<GresItem> read_gres_item(const Entry& entry, bool autodetected) {
+    GresItem item{.conf = entry.name("conf"), .file = join(entry.list("file"), ","), .subject = entry.subject()};
+    if (entry["file"].is_string()) { // its commas may stand inside brackets
+        item.file = entry.text("file");
+    }
+    const auto parts = split(item.conf, ':');
+    const auto count = slurm_count(parts.back());
+    if (item.conf.empty()) {
+        return std::nullopt;
+    }
+    if (parts.size() < 2 || parts.size() > 4 || !count || holds(parts, "")) {
+        entry.error("conf", fmt::format("{} is not name:type:count.", describe(item.conf)), "Write it as gpu:A100:2.");
+        return std::nullopt;
+    }
+    item.name = parts[0];
+    item.type = parts.size() > 2 && parts[1] != "no_consume" ? parts[1] : "";
+    item.count = *count;
+    if (item.file.empty() && !autodetected && same_word(item.name, "gpu")) {
+        entry.error("file", "is required while autodetection is off.", "List the devices, or set gres_autodetect.");
+    }
+    try {
+        const auto devices = static_cast<std::int64_t>(expand_hostlist(item.file).size());
+        if (!spell_value(item.file)) {
+            throw BadHostlist("it holds a quote or a line break");
+        }
+        if (devices > 0 && devices < item.count && item.name != "mps" && item.name != "shard") {
+            entry.error("conf", fmt::format("counts {} devices, but file names only {}.", item.count, devices));
+        }
+    } catch (const BadHostlist& why) {
+        entry.error("file", fmt::format("is no valid list of devices: {}.", why.what()));
+        return std::nullopt;
+    }
+    return item;
+}
+
+class GroupReader {
+public:
+    GroupReader(const Entry& options, const Inventory& inventory, Declaration& declaration)
+        : options_(options), inventory_(inventory), declaration_(declaration),
+          multiplier_(options.positive("ram_multiplier").value_or(default_multiplier)) {}
+
+    void read_modern() {
+        const auto groups = options_.entries("nodegroups");
+        for (const auto& entry : groups) {
+            if (const auto name = entry.name("name"); group_names_.contains(name)) {
+                entry.error("name", fmt::format("the nodegroup {} is declared twice.", name));
+            } else if (!name.empty()) {
+                read_group(entry, name);
+            }
+        }
+        const bool own_list = options_.has("partitions") && options_["partitions"] != options_["nodegroups"];
+        for (const auto& entry : own_list ? options_.entries("partitions") : groups) {
+            if (const auto name = own_list || entry.has("name") ? entry.name("name") : ""; !name.empty()) {
+                read_partition(entry, name, entry.has("nodegroups") ? entry.list("nodegroups") : Strings{name});
+            }
+        }
+    }
+
+    void read_legacy() {
+        declaration_.legacy = true;
+        Json groups = Json::array();
+        Json partitions = Json::array();
+        const auto keys_of = [](const Entry& entry, const Strings& keys) {
+            Json kept = Json::object();
+            for (const auto& key : keys) {
+                if (entry.has(key)) {
+                    kept[key] = entry[key];
+                }
+            }
+            return kept;
+        };
+        for (const auto& entry : options_.entries("slurm_partitions")) {
+            Strings names;
+            for (const auto& group : entry.has("groups") ? entry.entries("groups") : std::vector{entry}) {
+                names.push_back(group.name("name"));
+                if (!names.back().empty() && !group_names_.contains(names.back())) {
+                    read_group(group, names.back());
+                    groups.push_back(keys_of(group, {"name", "ram_mb", "ram_multiplier", "gres"}));
+                }
+            }
+            std::erase(names, "");
+            read_partition(entry, entry.name("name"), names);
+            partitions.push_back(keys_of(entry, {"name", "default", "maxtime", "partition_params"}));
+            partitions.back()["nodegroups"] = names;
+        }
+        options_.findings().warn(fmt::format("{0}slurm_partitions is deprecated. The same cluster is\n"
+                                             "{0}nodegroups: {1}\n{0}partitions: {2}",
+                                             declaration_.prefix, spaced(groups), spaced(partitions)));
+    }
+
+    void read_login_nodes() {
+        const auto group = options_.text("login_only_nodes");
+        if (!group.empty() && !inventory_.contains(group)) {
+            options_.error("login_only_nodes", fmt::format("the inventory has no group {}.", describe(group)),
+                           "Give the name of one inventory group, not a list of hosts.");
+        }
+        declaration_.login_nodes = lookup(inventory_, group);
+        claim(declaration_.login_nodes, "the login-only group " + group, options_.subject("login_only_nodes"));
+    }
+
+private:
+    static constexpr double default_multiplier = 0.95;
+
+    // JSON is YAML, and one line of it survives the reflowing of warnings.
+    static std::string spaced(const Json& value) { return join(words(json_text(value, 0), "\n"), " "); }
+
+    void read_group(const Entry& entry, const std::string& name) {
+        entry.warn_of_misspellings(group_keys);
+        NodeGroup group{.name = name, .subject = entry.subject()};
+        const auto cluster =
+            declaration_.legacy && entry.has("cluster_name") ? entry.text("cluster_name") : declaration_.cluster_name;
+        group.members = sorted_unique(lookup(inventory_, cluster + "_" + name));
+        // Some sites keep other data under this key, so only a hostlist counts.
+        if (entry["nodes"].is_string() || (entry["nodes"].is_array() && as_strings(entry["nodes"]))) {
+            const auto listed = sorted_unique(entry.hostlist("nodes"));
+            std::ranges::set_difference(listed, group.members, std::back_inserter(group.unmanaged));
+        }
+        if (const auto memory = entry.positive("ram_mb")) {
+            group.ram_mb = static_cast<std::int64_t>(*memory);
+        }
+        group.ram_multiplier = entry.positive("ram_multiplier").value_or(multiplier_);
+        group.features = words(join(entry.list("features"), ","), ",");
+        if (!std::ranges::all_of(group.features, is_plain_name)) {
+            entry.error("features", "a feature cannot hold blanks, brackets, quotes or backslashes.");
+        }
+        read_settings(entry["node_params"], entry.subject("node_params"), Scope::node, group.params, entry.findings());
+        read_gres(entry, group);
+        for (const auto& extra : declaration_.legacy ? entry.entries("extra_nodes") : std::vector<Entry>{}) {
+            read_extra_nodes(entry, extra, group);
+        }
+        claim(group.members, "the nodegroup " + name, group.subject);
+        claim(group.unmanaged, "the nodegroup " + name, group.subject);
+        group_names_.insert(name);
+        declaration_.groups.push_back(std::move(group));
+    }
+
+    void read_gres(const Entry& entry, NodeGroup& group) const {
+        if (entry.has("gres_autodetect")) {
+            group.autodetect = read_autodetect(entry, "gres_autodetect");
+        }
+        if (!entry.has("gres")) {
+            return;
+        }
+        group.gres.emplace();
+        for (const auto& item : entry.entries("gres")) {
+            if (auto read = read_gres_item(item, group.autodetect.value_or(declaration_.gres_autodetect) != "off")) {
+                group.gres->push_back(std::move(*read));
+            }
+        }
+    }
+
+    static void read_extra_nodes(const Entry& entry, const Entry& extra, NodeGroup& group) {
+        Settings fields;
+        fields.set({"NodeName", "", extra.subject()});
+        read_settings(extra.map(), extra.subject(), Scope::node, fields, entry.findings());
+        if (fields.value("NodeName").empty()) {
+            extra.error("NodeName", "is required.");
+        } else {
+            group.extra_nodes.push_back(fields.pairs());
+        }
+    }
+
+    void read_partition(const Entry& entry, const std::string& name, const Strings& groups) {
+        entry.warn_of_misspellings(group_keys);
+        PartitionSpec partition{.name = name, .subject = entry.subject(), .groups = groups};
+        if (same_word(name, "DEFAULT")) {
+            entry.error("name", fmt::format("Slurm reserves the partition name {}.", name), "Choose another name.");
+        } else if (!partition_names_.insert(name).second) {
+            entry.error("name", fmt::format("the partition {} is declared twice.", name));
+        }
+        for (const auto& group : groups) {
+            if (!group_names_.contains(group)) {
+                entry.error(entry.has("nodegroups") ? "nodegroups" : "name",
+                            fmt::format("the partition {} takes the nodegroup {}, which {}nodegroups does not declare.",
+                                        name, describe(group), declaration_.prefix),
+                            suggestion(closest_word(group, {group_names_.begin(), group_names_.end()})));
+            }
+        }
+        const auto set = [&](const std::string& key, const Json& value, const std::string& subject) {
+            Settings one;
+            read_settings({{key, value}}, subject, Scope::partition, one, entry.findings());
+            for (auto& setting : one) {
+                setting.subject = subject;
+                partition.params.set(setting);
+            }
+        };
+        set("Default", !entry.has("default") || entry.flag("default"), entry.subject("default"));
+        const auto& limited = entry.has("maxtime") ? entry : options_;
+        const auto* limit = entry.has("maxtime") ? "maxtime" : "job_maxtime";
+        set("MaxTime", limited.has(limit) ? limited[limit] : Json("60-0"), limited.subject(limit));
+        set("State", "UP", entry.subject());
+        read_settings(entry["partition_params"], entry.subject("partition_params"), Scope::partition, partition.params,
+                      entry.findings());
+        declaration_.partitions.push_back(std::move(partition));
+    }
+
+    // A host is one node, so it can belong to one owner.
+    void claim(const Strings& hosts, const std::string& owner, const std::string& subject) {
+        std::map<std::size_t, Strings> taken;
+        owners_.push_back(owner);
+        for (const auto& host : hosts) {
+            if (const auto [entry, added] = owner_of_.emplace(host, owners_.size() - 1); !added) {
+                taken[entry->second].push_back(host);
+            } else if (!is_plain_name(host) || same_word(host, "ALL") || same_word(host, "DEFAULT")) {
+                options_.findings().error(
+                    subject, fmt::format("Slurm reserves or cannot read the node name {}.", describe(host)),
+                    "Give the host another name in the inventory.");
+            }
+        }
+        for (const auto& [first, twice] : taken) {
+            options_.findings().error(subject,
+                                      fmt::format("{} {} in both {} and {}.", fold_hostlist(twice),
+                                                  twice.size() == 1 ? "is" : "are", owners_[first], owner),
+                                      "Keep each host in one nodegroup. To share nodes, list one nodegroup in "
+                                      "several partitions.");
+        }
+    }
+
+    const Entry& options_;
+    const Inventory& inventory_;
+    Declaration& declaration_;
+    double multiplier_;
+    std::set<std::string> group_names_;
+    std::set<std::string> partition_names_;
+    Strings owners_;
+    std::unordered_map<std::string, std::size_t> owner_of_;
+};
+
+} // namespace
+
+std::string read_autodetect(const Entry& entry, std::string_view key) {
+    static const Strings mechanisms{"off", "nvml", "nvidia", "rsmi", "oneapi", "nrt"};
+    if (!entry.has(key) || as_boolean(entry[key]) == false) {
+        return "off";
+    }
+    auto mechanism = lower(entry.name(key, false));
+    if (const auto likely = holds(mechanisms, mechanism) ? std::nullopt : closest_word(mechanism, mechanisms);
+        likely || as_boolean(entry[key]) == true) {
+        entry.error(key, fmt::format("{} is no mechanism of autodetection.", describe(entry[key])),
+                    likely ? suggestion(likely) : "Choose one of " + prose_list(mechanisms) + ".");
+    }
+    return mechanism.empty() ? "off" : mechanism;
+}
+
+void read_nodes_and_partitions(const Entry& options, const Inventory& inventory, Declaration& declaration) {
+    GroupReader reader(options, inventory, declaration);
+    const auto is_set = [&](std::string_view key) { return options.has(key) && !options[key].empty(); };
+    if (is_set("slurm_partitions") && is_set("nodegroups")) {
+        options.error("slurm_partitions", fmt::format("cannot be used beside {}nodegroups.", declaration.prefix),
+                      "Remove it: it is the older form of the same thing.");
+    }
+    if (is_set("slurm_partitions") && !is_set("nodegroups")) {
+        reader.read_legacy();
+    } else {
+        reader.read_modern();
+    }
+    reader.read_login_nodes();
+}
+
+} // namespace slurmwright

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "slurm/node_hardware.hpp"
+
+namespace slurmwright {
+
+struct Rendering {
+    Files files;
+    // The user's variable behind each line of the files that we rendered. A user's own text has none.
+    std::map<std::string, Strings> subjects;
+
+    // The variable behind a line, else the file and the line.
+    [[nodiscard]] std::string subject(const std::string& file, int line, std::string_view key = {}) const;
+};
+
+// `live` is the configuration that the cluster has now, empty for a new one.
+Rendering render(const Declaration& declaration, const HostFacts& facts, const Config& live, Findings& findings);
+
+// The slurm.conf parameters, with those that follow from other variables and those that a live cluster keeps.
+Settings effective_settings(const Declaration& declaration, const HostFacts& facts, const Config& live,
+                            Findings& findings);
+
+std::string jwt_key_path(const std::string& state_folder);
+
+} // namespace slurmwright

@@ -1,0 +1,133 @@
+// Maps of parameters, from YAML values to the text that Slurm reads.
+#include "base/coerce.hpp"
+#include "slurm/declaration.hpp"
+
+namespace slurmwright {
+namespace {
+
+// YAML turns an unquoted NO or OFF into false, and each key of Slurm accepts only some spellings.
+std::string boolean_text(std::string_view key, bool value) {
+    if (value) {
+        return "YES";
+    }
+    return same_word(key, "PreemptMode") || same_word(key, "AutoDetect") ? "OFF" : "NO";
+}
+
+std::optional<std::string> setting_text(const Json& value, std::string_view key, const Parameter* row) {
+    if (value.is_boolean()) {
+        return boolean_text(key, value.get<bool>());
+    }
+    if (value.is_array() || value.is_null()) {
+        const auto items = as_strings(value);
+        return items ? std::optional(join(*items, ",")) : std::nullopt;
+    }
+    const auto given = as_text(value);
+    if (!given) {
+        return std::nullopt;
+    }
+    auto text = std::string(trim(*given));
+    if (is_record_key(key)) {
+        return text;
+    }
+    // Values that were quoted or escaped for a template mean the same here.
+    if (text.size() > 2 && text.front() == '"' && text.back() == '"') {
+        text = text.substr(1, text.size() - 2);
+    }
+    text = replace_all(text, "\\#", "#");
+    if (const auto yes = row != nullptr && row->kind == Kind::boolean ? as_boolean(text) : std::nullopt) {
+        return same_word(text, "on") || same_word(text, "off") || text.size() == 1 ? boolean_text(key, *yes) : text;
+    }
+    const auto items = words(text, ",");
+    const bool is_list = std::ranges::all_of(items, [](const std::string& item) { return words(item).size() == 1; });
+    return is_list && items.size() > 1 && !is_secret_parameter(key) && contains(text, " ") ? join(items, ",") : text;
+}
+
+void warn_of_base_sixty(const Json& value, const Setting& setting, Findings& findings) {
+    constexpr std::int64_t hour = 3600;
+    const auto number = value.is_number_integer() ? value.get<std::int64_t>() : 0;
+    if (number >= hour && number % (hour / 2) == 0) {
+        findings.warn(fmt::format("{} is {} minutes to Slurm. YAML reads an unquoted {}:{:02}:00 as that number: "
+                                  "put the value in quotes, whichever you mean.",
+                                  setting.subject, number, number / hour, number % hour / 60));
+    }
+}
+
+bool is_writable(const Setting& setting) {
+    if (is_record_key(setting.key)) {
+        const auto lines = parse_text("", setting.key + "=" + setting.value).lines;
+        return setting.value.find_first_of("\r\n") == std::string::npos && lines.size() == 1 &&
+               lines[0].error.empty() && std::ranges::all_of(lines[0].pairs, [](const Pair& pair) {
+                   return spell_value(pair.value).has_value();
+               });
+    }
+    return setting.value == "\"\"" || spell_value(setting.value).has_value();
+}
+
+} // namespace
+
+void Settings::set(Setting setting) {
+    const auto found = std::ranges::find_if(*this, [&](const Setting& old) { return same_word(old.key, setting.key); });
+    if (found == end()) {
+        push_back(std::move(setting));
+    } else {
+        setting.key = found->key;
+        *found = std::move(setting);
+    }
+}
+
+const Setting* Settings::find(std::string_view key) const {
+    const auto found = std::ranges::find_if(*this, [&](const Setting& each) { return same_word(each.key, key); });
+    return found == end() ? nullptr : &*found;
+}
+
+std::string Settings::value(std::string_view key) const {
+    const auto* setting = find(key);
+    return setting == nullptr || setting->omitted ? "" : setting->value;
+}
+
+Pairs Settings::pairs() const {
+    Pairs pairs;
+    for (const auto& setting : *this) {
+        if (!setting.omitted) {
+            pairs.push_back({setting.key, setting.value});
+        }
+    }
+    return pairs;
+}
+
+void read_settings(const Json& map, const std::string& subject, Scope scope, Settings& settings, Findings& findings) {
+    const auto entries = map.is_null() ? std::optional(Json::object()) : as_map(map);
+    if (!entries) {
+        findings.error(subject,
+                       fmt::format("must be a map of parameters, not {}.", map.is_array() ? "a list" : "text"));
+        return;
+    }
+    Settings layer;
+    for (const auto& [name, value] : entries->items()) {
+        const std::string key(trim(name));
+        const auto* row = find_parameter(scope, key);
+        const auto text = setting_text(value, key, row);
+        Setting setting{key, text.value_or(""), fmt::format("{}.{}", subject, shortened(key, 80))};
+        setting.omitted = setting.value.empty() || setting.value == "omit";
+        if (!is_valid_key(key)) {
+            findings.error(subject, fmt::format("{} cannot be the name of a parameter.", describe(key)));
+        } else if (!text) {
+            findings.error(setting.subject, "must be a value or a list of values.");
+        } else if (!setting.omitted && !is_writable(setting)) {
+            findings.error(setting.subject, "Slurm's files cannot hold this value.",
+                           "Keep it to one line, and do not mix double quotes with blanks.");
+        } else if (const auto* twin = layer.find(key); twin != nullptr && twin->value != setting.value) {
+            findings.error(setting.subject, fmt::format("is also set as {}, and Slurm ignores letter case.", twin->key),
+                           "Keep one of them.");
+        } else {
+            if (row != nullptr && row->kind == Kind::duration) {
+                warn_of_base_sixty(value, setting, findings);
+            }
+            setting.value = setting.value == "\"\"" ? "" : setting.value;
+            layer.set(setting);
+            settings.set(std::move(setting));
+        }
+    }
+}
+
+} // namespace slurmwright

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "slurm/render.hpp"
+
+#include <functional>
+
+namespace slurmwright {
+
+// Gives the installed Slurm's parser a slurm.conf. Returns what it printed if it rejects the text.
+using SlurmParser = std::function<std::optional<std::string>(const std::string& text)>;
+
+// Everything wrong with the files themselves. Without `parser`, the parameter tables stand in for it.
+void validate_config(const Config& config, const Rendering& rendering, Version version, const SlurmParser& parser,
+                     Findings& findings);
+
+// The part of that for cgroup.conf and gres.conf, which no Slurm command checks.
+void validate_side_files(const Config& config, const Rendering& rendering, Version version, Findings& findings);
+
+// Everything that the files ask of hosts which do not have it.
+void validate_against_hosts(const Config& config, const Rendering& rendering, const Declaration& declaration,
+                            const HostFacts& facts, Findings& findings);
+
+// The paths on a node that validation and rendering will ask about.
+Strings paths_to_probe(const Settings& settings, const std::vector<NodeGroup>& groups);
+
+} // namespace slurmwright

@@ -1,0 +1,39 @@
+#include "slurm/version.hpp"
+
+#include "base/text.hpp"
+
+#include <array>
+
+namespace slurmwright {
+
+std::optional<Version> Version::find_in(std::string_view text) {
+    for (const auto& word : words(text)) {
+        const auto parts = split(word, '.');
+        const auto year = parse_integer(parts[0]);
+        const auto month = parts.size() > 1 && parts[1].size() == 2 ? parse_integer(parts[1]) : std::nullopt;
+        if (year && month && parts[0].size() == 2) {
+            return Version{static_cast<int>(*year), static_cast<int>(*month)};
+        }
+    }
+    return std::nullopt;
+}
+
+std::string Version::text() const {
+    return fmt::format("{}.{:02}", year, month);
+}
+
+Version oldest_compatible(Version target) {
+    static constexpr std::array early{Version{19, 5}, Version{20, 2}, Version{20, 11}, Version{21, 8},
+                                      Version{22, 5}, Version{23, 2}, Version{23, 11}, Version{24, 5}};
+    // The window is two releases, and three from 24.11. Since 23.11 there is one every May and November.
+    for (int back = target >= Version{24, 11} ? 3 : 2; back > 0; --back) {
+        if (target > early.back()) {
+            target = target.month > 5 ? Version{target.year, 5} : Version{target.year - 1, 11};
+        } else if (const auto* found = std::ranges::lower_bound(early, target); found != early.begin()) {
+            target = *(found - 1);
+        }
+    }
+    return target;
+}
+
+} // namespace slurmwright
