@@ -1,0 +1,174 @@
+#include "plan/checks.hpp"
+
+#include "slurm/hostlist.hpp"
+
+namespace slurmwright {
+namespace {
+
+constexpr Version first_with_sackd{23, 11};
+
+// Gathers hosts under a sentence with "{hosts}" in it, so that each is said once.
+class Complaints {
+public:
+    void add(const std::string& summary, const std::string& remedy, const Strings& hosts) {
+        append(hosts_[{summary, remedy}], hosts);
+    }
+    void as_errors(Findings& findings) const {
+        for (const auto& [words, hosts] : hosts_) {
+            findings.add({.summary = replace_all(words.first, "{hosts}", shortened(fold_hostlist(hosts))),
+                          .remedy = words.second,
+                          .kind = "refused"});
+        }
+    }
+    void as_warnings(Findings& findings) const {
+        for (const auto& [words, hosts] : hosts_) {
+            findings.warn(replace_all(words.first, "{hosts}", shortened(fold_hostlist(hosts))) + " " + words.second);
+        }
+    }
+
+private:
+    std::map<std::pair<std::string, std::string>, Strings> hosts_;
+};
+
+Strings needed_daemons(const Duties& duties) {
+    Strings daemons{munge};
+    for (const auto& [needed, daemon] :
+         {std::pair{duties.control, slurmctld}, std::pair{duties.batch, slurmd}, std::pair{duties.database, slurmdbd},
+          std::pair{duties.login, sackd}, std::pair{duties.rest, slurmrestd}}) {
+        if (needed) {
+            daemons.push_back(daemon);
+        }
+    }
+    return daemons;
+}
+
+std::optional<Version> installed_release(const Observation& host, const std::string& daemon) {
+    return Version::find_in(host.daemon(daemon).version);
+}
+
+} // namespace
+
+void check_hosts(const Request& request, const World& world, const Target& target, bool installing,
+                 Findings& findings) {
+    const auto& declaration = request.declaration;
+    const auto& prefix = declaration.prefix;
+    Complaints errors;
+    Complaints warnings;
+    for (const auto& seen : world.hosts) {
+        if (!seen.duties.control_host.empty() && seen.duties.control_host != declaration.control_host) {
+            errors.add(fmt::format("{}slurm_control_host is {} for the controller, but not for {{hosts}}.", prefix,
+                                   declaration.control_host),
+                       "Set it to the same name for every host. Unset, each host is its own controller.", seen.hosts);
+        }
+        for (const auto& daemon : needed_daemons(seen.duties)) {
+            if (!seen.daemon(daemon).installed) {
+                (installing ? warnings : errors)
+                    .add(fmt::format("{} is not installed on {{hosts}}.", daemon),
+                         daemon == sackd ? fmt::format("It comes with Slurm {}.", first_with_sackd.text())
+                                         : "Install it first, as the role's main.yml does.",
+                         seen.hosts);
+            }
+        }
+        for (const auto& host : seen.hosts) {
+            const bool is_backup = holds(declaration.backup_hosts, host);
+            if (seen.duties.control && host != declaration.control_host && !is_backup &&
+                !holds(target.after.controllers, host)) {
+                errors.add(fmt::format("{}enable.control is true on {{hosts}}, which is no controller.", prefix),
+                           fmt::format("List it in {}slurm_backup_control_hosts, or turn the flag off.", prefix),
+                           {host});
+            } else if (is_backup && !seen.duties.control) {
+                errors.add(fmt::format("{}enable.control is false on the backup controller {{hosts}}.", prefix),
+                           "Turn it on.", {host});
+            }
+            if (seen.duties.batch && target.after.node(host) == nullptr &&
+                target.after.node_on_host(seen.hostname.empty() ? host : seen.hostname) == nullptr) {
+                const bool was_node = seen.generation > 0 || target.before.node(host) != nullptr;
+                (was_node || !seen.duties.started ? warnings : errors)
+                    .add(fmt::format("{}enable.batch is true on {{hosts}}, which is in no nodegroup.", prefix),
+                         fmt::format("slurmd runs only on hosts in a group {}_<nodegroup> or in {}login_only_nodes.",
+                                     declaration.cluster_name, prefix),
+                         {host});
+            }
+        }
+    }
+    if (!world.controller.host.duties.control && target.before.empty()) {
+        errors.add(fmt::format("{}enable.control is false on the controller {{hosts}}.", prefix), "Turn it on.",
+                   {declaration.control_host});
+    }
+    errors.as_errors(findings);
+    warnings.as_warnings(findings);
+}
+
+void check_versions(const Request& request, const World& world, Findings& findings) {
+    const auto& state = world.controller;
+    const auto controller = installed_release(state.host, slurmctld);
+    if (!controller) {
+        return;
+    }
+    const Strings control_host{request.declaration.control_host};
+    const auto oldest = oldest_compatible(*controller);
+    Complaints errors;
+    const auto running = Version::find_in(state.live.value("SLURM_VERSION"));
+    if (const auto was = running ? running : state.stored; was && *was > *controller) {
+        errors.add(fmt::format("Refused: {{hosts}} has Slurm {}, a downgrade from the {} that wrote its state.",
+                               controller->text(), was->text()),
+                   fmt::format("Install Slurm {} again. No release reads the state of a newer one.", was->text()),
+                   control_host);
+    } else if (was && *was < oldest) {
+        errors.add(fmt::format("Refused: the upgrade of {{hosts}} from Slurm {} to {} is outside Slurm's window.",
+                               was->text(), controller->text()),
+                   fmt::format("Upgrade in steps: {} takes over from {} or later.", controller->text(), oldest.text()),
+                   control_host);
+    }
+    for (const auto& seen : world.hosts) {
+        const auto node = seen.duties.batch ? installed_release(seen, slurmd) : std::nullopt;
+        if (node && (*node > *controller || *node < oldest)) {
+            errors.add(fmt::format("Refused: slurmd on {{hosts}} is Slurm {}, {} than its controller's {}{}.",
+                                   node->text(), *node > *controller ? "newer" : "older", controller->text(),
+                                   *node > *controller ? "" : " allows"),
+                       "Upgrade slurmdbd first, then slurmctld, then the nodes, each within the window.", seen.hosts);
+        }
+        const auto database = seen.duties.database ? installed_release(seen, slurmdbd) : std::nullopt;
+        if (database && (*database < *controller || oldest_compatible(*database) > *controller)) {
+            errors.add(fmt::format("Refused: slurmdbd on {{hosts}} is Slurm {}, and cannot serve a controller of {}.",
+                                   database->text(), controller->text()),
+                       "slurmdbd must be as new as slurmctld, and within its window.", seen.hosts);
+        }
+    }
+    errors.as_errors(findings);
+}
+
+void check_state(const Request& request, const World& world, const Target& target, Findings& findings) {
+    const auto& state = world.controller;
+    const auto& prefix = request.declaration.prefix;
+    const auto old_folder = target.before.value("StateSaveLocation");
+    const auto folder = target.after.value("StateSaveLocation");
+    const bool had_state = state.serving || (!target.before.empty() && has_saved_state(state.host, old_folder));
+    if (request.on_busy == OnBusy::force) {
+        return;
+    }
+    const auto old_name = target.before.value("ClusterName");
+    if (had_state && !old_name.empty() && !same_word(old_name, target.after.value("ClusterName"))) {
+        findings.add({.summary = fmt::format("Refused: changing ClusterName from {} to {} would cut the cluster off "
+                                             "from its state and its accounting history.",
+                                             old_name, target.after.value("ClusterName")),
+                      .remedy = fmt::format("Restore {0}cluster_name, or set {0}on_busy to force.", prefix),
+                      .kind = "refused"});
+    }
+    Strings busy;
+    for (const auto& seen : world.hosts) {
+        append(busy, seen.runs_jobs ? seen.hosts : Strings{});
+    }
+    const bool starts_blank = state.host.duties.started && !state.host.daemon(slurmctld).running && !had_state &&
+                              !has_saved_state(state.host, folder);
+    if (starts_blank && !busy.empty()) {
+        findings.add(
+            {.summary = fmt::format("Refused: {} on {} holds no saved state, but jobs still run on {}.", folder,
+                                    request.declaration.control_host, fold_hostlist(busy)),
+             .cause = "a controller that starts without its state kills every job as an orphan",
+             .remedy = fmt::format("Mount the volume that holds StateSaveLocation, or set {}on_busy to force.", prefix),
+             .kind = "refused"});
+    }
+}
+
+} // namespace slurmwright

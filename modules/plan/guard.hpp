@@ -1,0 +1,51 @@
+#pragma once
+
+#include "base/diagnosis.hpp"
+#include "plan/observation.hpp"
+
+#include <functional>
+
+namespace slurmwright {
+
+enum class OnBusy { refuse, drain, force };
+NLOHMANN_JSON_SERIALIZE_ENUM(OnBusy, {{OnBusy::refuse, "refuse"}, {OnBusy::drain, "drain"}, {OnBusy::force, "force"}})
+
+// A part of a change that some jobs would not survive.
+struct Hazard {
+    std::string change; // "Removing c1"
+    std::function<bool(const Job&, const Queue&)> threatens;
+    Strings nodes = {};      // to drain, so that no job starts into it
+    Strings partitions = {}; // to close, so that no job is submitted into it
+    bool needs_partition_lists = false;
+    bool needs_records = false;
+};
+
+Hazard running_jobs_on(const Strings& nodes, const std::string& change);
+
+struct GuardScope {
+    bool acts = true; // slurmctld reads its files again, and so forgets what was made with scontrol
+    bool spool_may_move = false;
+    std::map<std::string, Strings> unsafe = {}; // nodes on which no job may run, by the reason
+};
+SLURMWRIGHT_JSON(GuardScope, acts, spool_may_move, unsafe)
+
+// The hazards refer to the two configurations, which must outlive them.
+std::vector<Hazard> find_hazards(const Config& before, const Config& after, const ControllerState& state,
+                                 const GuardScope& scope = {});
+
+struct Risk {
+    std::string change;
+    Strings running; // "12 (ada)"
+    Strings pending;
+    bool ends_by_waiting = true; // no job is one that a drain would keep from ever starting
+
+    [[nodiscard]] std::string jobs() const;
+    [[nodiscard]] std::string text() const { return fmt::format("{} would lose {}.", change, jobs()); }
+};
+
+std::vector<Risk> find_risks(const std::vector<Hazard>& hazards, const Queue& queue);
+
+// The risks that `on_busy` does not accept, with the way forward. `variable` is the user's name for that choice.
+Diagnoses refusals(const std::vector<Risk>& risks, OnBusy on_busy, const std::string& variable);
+
+} // namespace slurmwright

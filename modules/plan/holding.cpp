@@ -1,0 +1,173 @@
+#include "plan/holding.hpp"
+
+#include "base/encoding.hpp"
+#include "slurm/accounting.hpp"
+
+namespace slurmwright {
+namespace {
+
+constexpr std::string_view default_controller_port = "6817";
+
+std::vector<const Node*> nodes_by_name(const Config& config) {
+    std::vector<const Node*> nodes;
+    nodes.reserve(config.nodes.size());
+    for (const auto& node : config.nodes) {
+        nodes.push_back(&node);
+    }
+    std::ranges::sort(nodes, {}, &Node::name);
+    return nodes;
+}
+
+// slurm.conf, cgroup.conf and gres.conf: the part that every release serves to nodes.
+std::string core_meaning(const Config& config) {
+    std::string text = fields_text(canonical_fields(Scope::slurm, config.settings)) + "\n" +
+                       fields_text(canonical_fields(Scope::cgroup, config.cgroup)) + "\n" + config.gres_lines("");
+    for (const auto* node : nodes_by_name(config)) {
+        const auto own = [&](const std::string& value) { return value == node->name ? "" : value; };
+        text += fmt::format("{} {} {} {} {}\n", node->name, own(node->address), own(node->hostname),
+                            node->definition->meaning, config.gres_lines(node->name));
+    }
+    for (const auto& [name, nodes] : config.node_sets) {
+        text += fmt::format("{}={}\n", name, join(nodes, ","));
+    }
+    for (const auto& [name, partition] : config.partitions) {
+        text += fmt::format("{} {} {} {}\n", name, name == config.default_partition, join(partition.nodes, ","),
+                            fields_text(canonical_fields(Scope::partition, partition.fields)));
+    }
+    for (const auto& fault : config.faults) {
+        text += fault.problem;
+    }
+    return digest(text);
+}
+
+std::string side_meaning(const Config& config) {
+    std::string text;
+    for (const auto& [name, body] : config.files) {
+        const bool in_core =
+            name == slurm_conf || name == cgroup_conf || name == gres_conf || holds(config.document.includes, name);
+        text += in_core ? "" : name + " " + file_meaning(name, body) + "\n";
+    }
+    return text;
+}
+
+} // namespace
+
+Holdings::Holdings(const Config& config, Version version) : config_(config), version_(version) {
+    any_node_.meaning = core_meaning(config);
+    controller_.meaning = digest(any_node_.meaning + side_meaning(config));
+    add_settings(Scope::slurm, config.settings);
+    add_settings(Scope::cgroup, config.cgroup);
+    for (const auto* flag : {"enable_configless", "no_backup_scheduling"}) {
+        if (config.has_flag("SlurmctldParameters", flag) || config.has_flag("SchedulerParameters", flag)) {
+            controller_.at_start[flag] = "yes";
+        }
+    }
+    if (version >= nodes_by_reconfigure) {
+        return;
+    }
+    controller_.at_start[node_table] = any_node_.at_start[node_table] =
+        digest(join(sorted_unique(config.node_names()), ","));
+    if (version < reconfigure_by_exec) {
+        std::string hardware;
+        for (const auto* node : nodes_by_name(config)) {
+            hardware += hardware_of(config, *node);
+        }
+        controller_.at_start["the cores or GRES of nodes"] = digest(hardware);
+    }
+}
+
+void Holdings::add_settings(Scope scope, const Fields& fields) {
+    for (const auto& [key, value] : canonical_fields(scope, fields)) {
+        const auto effect = is_record_key(key) ? Effect::reconfigure : effect_of(scope, key, version_);
+        const auto* row = find_parameter(scope, key);
+        const std::string name(row != nullptr ? row->name : key);
+        if (effect >= Effect::restart_controller) {
+            controller_.at_start[name] = is_secret_parameter(key) ? digest(value) : value;
+        }
+        if (effect >= Effect::restart_all) {
+            any_node_.at_start[name] = controller_.at_start[name];
+        }
+    }
+}
+
+Holding Holdings::node(const std::string& name) const {
+    auto holding = any_node_;
+    if (const auto* node = config_.node(name)) {
+        holding.at_start["its Port"] = node->field("port");
+        if (version_ < reconfigure_by_exec) {
+            holding.at_start[node_hardware] = digest(hardware_of(config_, *node));
+        }
+    }
+    return holding;
+}
+
+std::string hardware_of(const Config& config, const Node& node) {
+    std::string text = config.gres_lines(node.name);
+    for (const std::string key : {"gres", "corespeccount", "cpuspeclist", "port"}) {
+        text += canonical_value(Scope::node, key, node.field(key)) + "\n";
+    }
+    return text + node.definition->geometry.text();
+}
+
+Strings restart_reasons(const Holding& held, const Holding& wanted) {
+    Strings names;
+    for (const auto& [one, other] : {std::pair{&held, &wanted}, std::pair{&wanted, &held}}) {
+        for (const auto& [name, value] : one->at_start) {
+            if (lookup(other->at_start, name) != value) {
+                names.push_back(name);
+            }
+        }
+    }
+    return sorted_unique(names);
+}
+
+Effect effect_of(Scope scope, std::string_view key, Version version) {
+    const auto* row = find_parameter(scope, key);
+    return row != nullptr ? row->effect(version) : Effect::restart_all;
+}
+
+std::string plain_meaning(const std::string& text) {
+    return digest(fields_text(plain_settings(text)));
+}
+
+std::string file_meaning(const std::string& name, const std::string& text) {
+    const auto lines = parse_text(name, text).lines;
+    if (!name.ends_with(".conf") || std::ranges::any_of(lines, [](const Line& line) { return !line.error.empty(); })) {
+        return digest(text);
+    }
+    Strings spelled;
+    for (auto line : lines) {
+        for (auto& pair : line.pairs) {
+            pair.key = lower(pair.key);
+        }
+        spelled.push_back(spell_line(line.pairs));
+    }
+    const bool order_matters = name != mpi_conf && name != topology_conf;
+    return digest(join(order_matters ? spelled : sorted_unique(spelled), "\n"));
+}
+
+bool same_meaning(const Config& left, const Config& right) {
+    return left.files == right.files ||
+           (core_meaning(left) == core_meaning(right) && side_meaning(left) == side_meaning(right));
+}
+
+std::string conf_server_for(const Config& config) {
+    const auto port = words(config.value("SlurmctldPort"), "-");
+    const auto suffix = port.empty() || port[0] == default_controller_port ? "" : ":" + port[0];
+    const auto hosts = words(config.value("SlurmctldHost"), ",");
+    Strings servers;
+    for (const auto& host : hosts.empty() ? config.controllers : hosts) {
+        const std::string address(contains(host, "(") ? text_after(host, "(", ")") : host);
+        servers.push_back((contains(address, ":") ? "[" + address + "]" : address) + suffix);
+    }
+    return join(servers, ",");
+}
+
+bool same_conf_server(std::string_view left, std::string_view right) {
+    const auto plain = [](std::string_view servers) {
+        return replace_all(std::string(servers) + ",", fmt::format(":{},", default_controller_port), ",");
+    };
+    return plain(left) == plain(right);
+}
+
+} // namespace slurmwright

@@ -1,0 +1,396 @@
+#include "plan/planner.hpp"
+
+#include "base/encoding.hpp"
+#include "plan/changes.hpp"
+#include "plan/checks.hpp"
+#include "plan/host_steps.hpp"
+#include "plan/node_steps.hpp"
+#include "plan/schedule.hpp"
+#include "plan/service_steps.hpp"
+#include "slurm/hostlist.hpp"
+
+namespace slurmwright {
+namespace {
+
+class Planner {
+public:
+    Planner(const Request& request, const World& world, const Target& target, Findings& findings)
+        : request_(request), world_(world), state_(world.controller), target_(target), findings_(findings),
+          controller_(request.declaration.control_host),
+          transition_(state_, target.before, target.after, request.jwt_key.empty() ? "" : digest(request.jwt_key)),
+          context_{.controller = state_,
+                   .after = target.after,
+                   .transition = transition_,
+                   .owed = {state_.record.owed.begin(), state_.record.owed.end()},
+                   .stop_everything = transition_.stops_all(),
+                   .controller_restarts = starts_daemon(transition_.daemon_steps(), slurmctld)} {}
+
+    Plan plan() {
+        choose_munge_key();
+        for_each_host(&Planner::plan_services);
+        plan_absent_hosts();
+        plan_controller();
+        for_each_host(&Planner::plan_follow_up);
+        plan_verification();
+        auto run = request_.run;
+        run.node_meaning = transition_.wanted().node("").meaning;
+        run.generation = state_.host.generation + 1;
+        for (const auto& seen : world_.hosts) {
+            run.generation = std::max(run.generation, seen.generation + 1);
+        }
+        append(idle_candidates_, busy_candidates_);
+        brief_.starts = fold_hostlist(starts_);
+        brief_.restarts = fold_hostlist(idle_candidates_);
+        plan_.assignments = schedule_.assign(run, brief_, idle_candidates_);
+        return std::move(plan_);
+    }
+
+private:
+    void for_each_host(void (Planner::*plan_host)(const Observation&, const std::string&)) {
+        for (const auto& seen : world_.hosts) {
+            for (const auto& host : seen.hosts) {
+                (this->*plan_host)(host == controller_ ? state_.host : seen, host);
+            }
+        }
+    }
+
+    void choose_munge_key() {
+        const bool has_key = state_.munge_key.size() >= shortest_key;
+        munge_key_ =
+            request_.munge_key.empty() || (target_.narrowed && has_key) ? state_.munge_key : request_.munge_key;
+        if (munge_key_.size() < shortest_key) {
+            munge_key_ = world_.fresh_key;
+        } else if (!request_.munge_key.empty() && munge_key_ != request_.munge_key) {
+            findings_.warn(
+                fmt::format("The new munge key waits for a run that includes the controller {}.", controller_));
+        }
+        const auto& munged = state_.host.daemon(munge);
+        new_key_ = state_.host.daemon(slurmctld).running && munged.running && !munged.holds.meaning.empty() &&
+                   munged.holds.meaning != digest(munge_key_);
+    }
+
+    void plan_services(const Observation& seen, const std::string& host) {
+        in_batch_.insert(host);
+        const bool in_service =
+            seen.daemon(slurmd).running || seen.daemon(slurmctld).running || seen.daemon(slurmdbd).running;
+        // Running daemons cannot talk across two keys, so they all change at once, before anything else.
+        if (const auto keys = want_munge(seen, munge_key_); in_service && starts_daemon(keys, munge)) {
+            schedule_.add(Wave::keys, host, keys);
+        } else {
+            schedule_.add_first(host, keys);
+        }
+        if (host != controller_) {
+            const auto files = want_shared_files(seen, target_.after, target_.owned);
+            // A script must be there before the controller names it.
+            schedule_.add(in_service ? Wave::keys : Wave::nodes, host, files);
+        }
+        if (seen.duties.database) {
+            schedule_.add(Wave::database, host, database_steps(request_, seen, host, target_.after, plan_, findings_));
+        }
+        if (seen.duties.control && host != controller_) {
+            const auto steps = backup_steps(request_, seen, target_.after, transition_, mark_);
+            starts_backup_ = starts_backup_ || has_step(steps, Action::check_shared);
+            schedule_.add(Wave::backups, host, steps);
+        }
+        if (seen.duties.batch || seen.duties.login) {
+            plan_node(seen, host);
+        }
+    }
+
+    void plan_node(const Observation& seen, const std::string& host) {
+        const auto need = node_need(context_, seen, host);
+        const auto* node = seen.duties.batch ? node_for(target_.after, seen, host) : nullptr;
+        if (need.stop_first) {
+            schedule_.add(Wave::stop, host,
+                          {{Action::stop, slurmd, "the new controller would reject what it reports"}});
+        }
+        schedule_.add(Wave::nodes, host, need.steps);
+        if (has_step(need.steps, Action::restart, slurmd)) {
+            (seen.runs_jobs ? busy_candidates_ : idle_candidates_).push_back(host);
+        }
+        if (has_step(need.steps, Action::start, slurmd)) {
+            starts_.push_back(host);
+        }
+        if (node != nullptr && seen.duties.started) {
+            play_nodes_.insert(node->name);
+        } else if (node != nullptr && seen.daemon(slurmd).running && state_.host.duties.started) {
+            brief_.guard.unsafe["Stopping slurmd while the controller runs"].push_back(node->name);
+        }
+        const auto& daemon = seen.duties.batch ? slurmd : sackd;
+        if (seen.daemon(daemon).running && !has_step(need.steps, Action::restart, daemon) &&
+            !has_step(need.steps, Action::stop, daemon)) {
+            listeners_.insert(host);
+        }
+        if (need.stale) {
+            stale_.push_back(host);
+        }
+        if (!seen.local_conf.empty() && !seen.duties.control &&
+            seen.local_conf != transition_.wanted().node("").meaning) {
+            shadowed_.push_back(host);
+        }
+    }
+
+    void plan_absent_hosts() {
+        Strings outside;
+        for (const auto& [name, node] : state_.nodes) {
+            if (node.responds() && !play_nodes_.contains(name) && !in_batch_.contains(name) &&
+                target_.after.node(name) != nullptr) {
+                outside.push_back(name);
+            }
+        }
+        auto cuts = cutting_changes(target_.before, target_.after);
+        if (new_key_) {
+            cuts.emplace_back("the munge key");
+        }
+        cuts_off_ = !cuts.empty();
+        if (cuts_off_ && !outside.empty()) {
+            const auto change = fmt::format("Changing {} without {} in this batch", prose_list(cuts),
+                                            shortened(fold_hostlist(outside)));
+            brief_.guard.unsafe[change] = outside;
+            findings_.warn(change + " cuts them off from the controller, until a run includes them.");
+        }
+        brief_.responded = cuts_off_ ? "" : fold_hostlist(outside);
+        auto owed = transition_.nodes_to_restart();
+        std::erase_if(owed, [&](const auto& name) { return state_.serving && !lookup(state_.nodes, name).responds(); });
+        brief_.owed = fold_hostlist(owed);
+        append(owed, state_.record.owed);
+        std::erase_if(owed, [&](const std::string& name) {
+            return in_batch_.contains(name) || target_.after.node(name) == nullptr ||
+                   (request_.play.contains(name) && !holds(world_.unreachable, name));
+        });
+        if (!owed.empty()) {
+            findings_.warn(fmt::format("slurmd on {} still owes a restart. A run that includes it will pay that.",
+                                       fold_hostlist(owed)));
+        }
+        auto backups = request_.declaration.backup_hosts;
+        std::erase_if(backups, [&](const std::string& host) { return request_.play.contains(host); });
+        if (!backups.empty() && transition_.changes_meaning()) {
+            findings_.warn(
+                fmt::format("The backup controller {} keeps the old configuration, and still owes a restart.",
+                            fold_hostlist(backups)));
+        }
+        if (!shadowed_.empty()) {
+            findings_.warn(fmt::format("On {}, commands read the stale {} in place of what the controller serves. "
+                                       "Remove that file.",
+                                       fold_hostlist(shadowed_), request_.run.conf_path));
+        }
+    }
+
+    void plan_controller() {
+        const auto& host = state_.host;
+        const auto& after = target_.after;
+        if (!in_batch_.contains(controller_)) {
+            schedule_.add(Wave::controller, controller_, want_munge(host, munge_key_));
+        }
+        auto files = transition_.file_steps();
+        auto action =
+            transition_.daemon_steps(stale_.empty() ? state_.unloaded : "some nodes hold an older configuration");
+        acts_ = !action.empty() && host.duties.started;
+        auto steps = guard_steps(files);
+        if (has_step(steps, Action::start_previous)) {
+            files = transition_.file_steps(&target_.before.files);
+            for (auto& step : action) {
+                step.action = step.action == Action::start ? Action::restart : step.action;
+            }
+            if (has_step(action, Action::copy_state) && !has_step(action, Action::stop)) {
+                action.insert(action.begin(), {Action::stop, slurmctld, "its state must be at rest"});
+            }
+        }
+        append(steps, want_folder(host, folder_of(state_.conf_path), slurm_owner(after)));
+        append(steps, want_folder(host, after.value("StateSaveLocation"), slurm_owner(after)));
+        append(steps, want_shared_files(host, after, {}));
+        append(steps, want_jwt_key(request_, host, after));
+        append(steps, want_enabled(host, slurmctld));
+        append(steps, files);
+        append(steps, action);
+        append(steps, push_steps(action));
+        if (starts_backup_) {
+            steps.push_back({Action::mark_shared, after.value("StateSaveLocation"), "for the backups to find", mark_});
+        }
+        const bool recorded =
+            !state_.record.held.empty() && !state_.record.writing && state_.record.owned == target_.owned;
+        if (steps.empty() && !recorded && host.daemon(slurmctld).running) {
+            steps.push_back({Action::record, slurmctld, "later runs compare against it"});
+        }
+        schedule_.add(Wave::controller, controller_, steps);
+        for (const auto& step : files) {
+            plan_.diffs.push_back({step.subject, config_path(state_.conf_path, step.subject),
+                                   mask_secret_values(lookup(state_.disk, step.subject)),
+                                   mask_secret_values(lookup(after.files, step.subject))});
+        }
+    }
+
+    // A controller that restarts tells its nodes nothing.
+    Steps push_steps(const Steps& action) {
+        pushes_ = has_step(action, Action::reconfigure);
+        const bool outdated = transition_.changes_meaning() || !stale_.empty();
+        const bool has_audience = !listeners_.empty() || !brief_.responded.empty();
+        if (pushes_ || !outdated || !has_audience || cuts_off_ || !state_.host.duties.started) {
+            return {};
+        }
+        const Step push{Action::reconfigure, slurmctld, "to pass the configuration to nodes that keep running"};
+        if (transition_.needs_trial()) {
+            if (!idle_candidates_.empty() || !busy_candidates_.empty()) {
+                schedule_.add(Wave::verify, controller_, {push});
+            }
+            return {};
+        }
+        pushes_ = true;
+        return {push};
+    }
+
+    Steps guard_steps(const Steps& files) {
+        const auto& daemon = state_.host.daemon(slurmctld);
+        brief_.guard.acts = acts_;
+        brief_.guard.spool_may_move = request_.force_spool_change;
+        const auto hazards = find_hazards(target_.before, target_.after, state_, brief_.guard);
+        const bool has_queue =
+            state_.serving || has_saved_state(state_.host, target_.before.value("StateSaveLocation"));
+        if (hazards.empty() || !has_queue || (!state_.serving && !state_.host.duties.started)) {
+            return {};
+        }
+        Strings changes;
+        for (const auto& hazard : hazards) {
+            changes.push_back(hazard.change);
+        }
+        Steps steps;
+        if (state_.serving) {
+            const auto risks = find_risks(hazards, world_.read_queue(hazards));
+            for (const auto& risk : risks) {
+                plan_.at_risk.push_back(risk.text());
+            }
+            for (auto& refusal : refusals(risks, request_.on_busy, request_.declaration.prefix + "on_busy")) {
+                findings_.add(std::move(refusal));
+            }
+        } else if (request_.on_busy == OnBusy::force) {
+            plan_.at_risk.push_back("The queue is unknown while slurmctld is down. " + prose_list(changes) +
+                                    " may lose jobs.");
+            return {};
+        } else if (!daemon.running || state_.host.daemon(munge).answers) {
+            steps.push_back({Action::start_previous, slurmctld, "the queue is unknown while it is down"});
+        }
+        steps.push_back({Action::guard, "", prose_list(changes)});
+        // Draining takes long, and the waves before the controller's must be covered too.
+        if (state_.serving &&
+            (request_.on_busy == OnBusy::drain || schedule_.uses(Wave::stop) || schedule_.uses(Wave::keys))) {
+            schedule_.add(Wave::fence, controller_, steps);
+            brief_.next_files = files;
+        }
+        fenced_ = true;
+        return steps;
+    }
+
+    void plan_follow_up(const Observation& seen, const std::string& host) {
+        Steps steps;
+        if (listeners_.contains(host)) {
+            const auto& daemon = seen.duties.batch ? slurmd : sackd;
+            if (pushes_) {
+                steps.push_back({Action::await, daemon, "it takes the configuration from the controller", "pushed"});
+            } else if (!seen.daemon(daemon).answers) {
+                steps.push_back({Action::await, daemon, "munge was down"});
+            }
+        }
+        if (!seen.duties.started) {
+            append(steps, want_running(seen, munge, ""));
+        } else if (state_.host.duties.started && (transition_.changes_meaning() || facts_are_stale(seen))) {
+            steps.push_back({Action::write_facts, facts_path, "it shows the running configuration"});
+        }
+        schedule_.add(Wave::nodes, host, steps);
+    }
+
+    bool facts_are_stale(const Observation& seen) {
+        if (plan_.facts.is_null() && state_.serving) {
+            plan_.facts = state_.live.facts();
+            facts_digest_ = facts_digest(plan_.facts);
+        }
+        constexpr int others_write = 0022;
+        // Fact gathering runs what it finds in that folder, as root.
+        const bool unsafe =
+            (seen.path(facts_folder).mode & others_write) != 0 || !seen.path(facts_path).owner.starts_with("root:");
+        return !state_.serving || acts_ || unsafe || seen.facts != facts_digest_;
+    }
+
+    void plan_verification() {
+        const auto& record = state_.record;
+        const bool unverified = state_.serving && record.verified != record.held && !play_nodes_.empty();
+        const bool unsettled = std::ranges::any_of(play_nodes_, [&](const std::string& name) {
+            const auto& node = lookup(state_.nodes, name);
+            return state_.serving && ((!node.responds() && !node.dormant()) || context_.owed.contains(name));
+        });
+        if (schedule_.empty() && record.fences.empty() && !unverified && !unsettled && world_.unreachable.empty()) {
+            return;
+        }
+        if (fenced_ || !record.fences.empty()) {
+            schedule_.add(Wave::verify, controller_,
+                          {{Action::lift_fences, "", fenced_ ? "" : "an earlier run left it drained"}});
+        }
+        schedule_.add(Wave::verify, controller_, {{Action::verify}});
+        brief_.basis = files_digest(state_.disk);
+        brief_.on_busy = request_.on_busy;
+        brief_.on_busy_variable = request_.declaration.prefix + "on_busy";
+        brief_.drain_timeout = request_.drain_timeout;
+        brief_.planned_at = world_.now;
+        brief_.owned = target_.owned;
+        for (const auto& [name, body] : state_.disk) {
+            brief_.also_read.push_back(name);
+        }
+        brief_.play = fold_hostlist({in_batch_.begin(), in_batch_.end()});
+        brief_.play_nodes = fold_hostlist({play_nodes_.begin(), play_nodes_.end()});
+        brief_.serve = state_.host.duties.started;
+        brief_.untried = transition_.needs_trial();
+    }
+
+    const Request& request_;
+    const World& world_;
+    const ControllerState& state_;
+    const Target& target_;
+    Findings& findings_;
+    const std::string& controller_;
+    Transition transition_;
+    NodeContext context_;
+    Schedule schedule_;
+    ControllerBrief brief_;
+    Plan plan_;
+    std::string mark_ = digest(digest(world_.fresh_key));
+    std::string munge_key_;
+    std::string facts_digest_;
+    std::set<std::string> in_batch_;
+    std::set<std::string> play_nodes_;
+    std::set<std::string> listeners_; // keep their daemon running, so a reconfigure reaches them
+    Strings starts_;
+    Strings stale_;
+    Strings shadowed_;
+    Strings idle_candidates_;
+    Strings busy_candidates_;
+    bool new_key_ = false;
+    bool cuts_off_ = false;
+    bool acts_ = false;
+    bool pushes_ = false;
+    bool fenced_ = false;
+    bool starts_backup_ = false;
+};
+
+} // namespace
+
+Plan make_plan(const Request& request, World& world, Findings& findings) {
+    auto target = make_target(request, world, findings);
+    // What the new text includes is on disk already, though the old text may not have named it.
+    for (const auto& [name, body] : target.after.files) {
+        if (!holds(target.owned, name) && !target.narrowed) {
+            world.controller.disk.emplace(name, body);
+        }
+    }
+    const auto folder = target.after.value("StateSaveLocation");
+    auto paths = saved_state_paths(folder);
+    append(paths, {folder, target.after.value("JobCompLoc"), jwt_key_file(request, target.after)});
+    world.look_at(world.controller, paths);
+    check_hosts(request, world, target, world.checking, findings);
+    check_versions(request, world, findings);
+    if (!findings.errors.empty()) {
+        return {};
+    }
+    check_state(request, world, target, findings);
+    return Planner(request, world, target, findings).plan();
+}
+
+} // namespace slurmwright

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "plan/order.hpp"
+
+namespace slurmwright {
+
+// Collects steps by wave and host, and turns them into orders that hosts with equal steps share.
+class Schedule {
+public:
+    void add(Wave wave, const std::string& host, const Steps& steps);
+    // Steps that the host needs before anything else, in whichever of its waves comes first.
+    void add_first(const std::string& host, const Steps& steps);
+    [[nodiscard]] bool uses(Wave wave) const { return steps_.contains(wave); }
+    [[nodiscard]] bool empty() const { return steps_.empty() && first_.empty(); }
+
+    // `candidates` restart a slurmd that works. The first tries the change alone, and the second if that fails.
+    [[nodiscard]] std::vector<Assignment> assign(const RunSettings& run, const ControllerBrief& brief,
+                                                 const Strings& candidates);
+
+private:
+    void place_first_steps();
+
+    std::map<Wave, std::map<std::string, Steps>> steps_;
+    std::map<std::string, Steps> first_;
+};
+
+} // namespace slurmwright
