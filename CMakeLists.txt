@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.20)
+project(slurmwright LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+option(BUILD_TESTING "Build the unit tests" ON)
+option(CMAKE_UNITY_BUILD "Compile each folder of modules/ as one unit, which is several times faster" ON)
+set(SLURMWRIGHT_SANITIZERS "" CACHE STRING "Such as address,undefined")
+
+# Every library is used header-only, so that the program needs nothing but glibc on a host.
+add_library(dependencies INTERFACE)
+foreach(header nlohmann/json.hpp spdlog/spdlog.h fmt/format.h boost/process.hpp)
+  string(MAKE_C_IDENTIFIER "FOLDER_OF_${header}" folder)
+  find_path(${folder} ${header} REQUIRED)
+  target_include_directories(dependencies SYSTEM INTERFACE ${${folder}})
+endforeach()
+target_include_directories(dependencies INTERFACE modules)
+target_compile_definitions(dependencies INTERFACE FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL BOOST_PROCESS_USE_STD_FS
+                                                  BOOST_BEAST_USE_STD_STRING_VIEW)
+target_compile_options(dependencies INTERFACE -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi
+                                              -ffunction-sections -fdata-sections)
+find_package(Threads REQUIRED)
+target_link_libraries(dependencies INTERFACE Threads::Threads)
+if(SLURMWRIGHT_SANITIZERS)
+  target_compile_options(dependencies INTERFACE -fsanitize=${SLURMWRIGHT_SANITIZERS} -fno-sanitize-recover=all)
+  target_link_options(dependencies INTERFACE -fsanitize=${SLURMWRIGHT_SANITIZERS})
+endif()
+
+# Each layer may include only those before it.
+set(below dependencies)
+foreach(layer base slurm plan diagnose host converge ansible main)
+  file(GLOB sources CONFIGURE_DEPENDS modules/${layer}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${layer} STATIC ${sources})
+  set_target_properties(${layer} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(${layer} PUBLIC ${below})
+  set(below ${layer})
+endforeach()
+
+add_executable(slurmwright modules/main/main.cpp)
+target_link_libraries(slurmwright PRIVATE main)
+target_link_options(slurmwright PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,273 @@
+#include "converge/daemon.hpp"
+
+#include "base/encoding.hpp"
+#include "host/files.hpp"
+#include "host/layout.hpp"
+#include "host/state_folder.hpp"
+#include "plan/transition.hpp"
+#include "slurm/accounting.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <set>
+
+namespace slurmwright {
+namespace {
+
+// Tells a daemon that hangs from one that is slow. Waits stretch with the host: under emulation or heavy
+// load everything takes many times longer, and asking systemd shows by how much.
+class Patience {
+public:
+    void note_systemd_took(Seconds took) {
+        constexpr Seconds usual(0.05);
+        constexpr double most = 12;
+        slowest_ = std::max(slowest_ * 0.9, std::min(took / usual, most));
+    }
+    [[nodiscard]] Seconds stretched(double seconds) const { return Seconds(seconds * std::max(1.0, slowest_)); }
+    // A client gets longer each time, for a controller with a large cluster to read.
+    [[nodiscard]] Seconds for_probe() const { return stretched(2) + since_start_.elapsed() / 4; }
+
+    // Returns whether waiting is pointless.
+    bool exhausted_by(const Log& log, const Unit& unit) {
+        constexpr double busy_share = 0.2;
+        const auto work = process_work(unit.pid);
+        const bool works = work - work_ > std::max(0.05, busy_share * since_look_.elapsed().count());
+        // Retries differ only in their counters and ports.
+        std::set<std::string> shapes;
+        for (auto line : log.lines()) {
+            std::erase_if(line.text, [](char letter) { return letter >= '0' && letter <= '9'; });
+            shapes.insert(contains(line.text, "error") ? "" : line.text);
+        }
+        // slurmctld looks up each node, and goes on to the next when the resolver's retries are over.
+        const bool resolves = unit.name == slurmctld && contains(log.latest(), "attempt number");
+        if (works || resolves || shapes.size() > shapes_ || log.shows_long_work()) {
+            since_progress_ = {};
+        }
+        work_ = work;
+        shapes_ = shapes.size();
+        since_look_ = {};
+        if (!log.shows_stuck()) {
+            since_stuck_ = {};
+        }
+        return since_stuck_.past(stretched(2)) || since_progress_.past(stretched(7));
+    }
+    [[nodiscard]] bool wants_log() const { return since_look_.past(Seconds(0.7)); }
+
+private:
+    Stopwatch since_start_;
+    Stopwatch since_look_;
+    Stopwatch since_progress_;
+    Stopwatch since_stuck_;
+    double slowest_ = 1;
+    double work_ = 0;
+    std::size_t shapes_ = 0;
+};
+
+std::string ending_summary(const Unit& unit, std::string_view occasion) {
+    if (unit.skipped && unit.state == "inactive") {
+        return fmt::format("{} on {{hosts}} was not started, though systemd reported no error.", unit.name);
+    }
+    if (occasion != "start" || unit.exited_at < unit.started_at) {
+        return fmt::format("{} on {{hosts}} exited during its {}.", unit.name, occasion);
+    }
+    return fmt::format("{} on {{hosts}} exited {:.1f} s after systemd started it.", unit.name,
+                       unit.exited_at - unit.started_at);
+}
+
+std::string jwt_key_digest(const std::string& parameters) {
+    const std::string path(text_after(parameters, "jwt_key=", ","));
+    return path.empty() ? "" : path_state(path).digest;
+}
+
+} // namespace
+
+Holding holding_on_disk(const Unit& unit, const Expectation& expected, Version version) {
+    if (unit.name == munge) {
+        return {.meaning = path_state(munge_key_path).digest};
+    }
+    Holding holding;
+    if (unit.name == slurmdbd) {
+        const auto text = read_file(config_path(expected.conf_path, slurmdbd_conf)).value_or("");
+        holding.meaning = plain_meaning(text);
+        holding.at_start[jwt_key_aspect] = jwt_key_digest(lookup(plain_settings(text), "authaltparameters"));
+        return holding;
+    }
+    if (unit.name == slurmctld) {
+        const Config config(read_config_files(conf_path_of(unit, expected.conf_path), load_cluster_record().owned));
+        holding = Holdings(config, version).controller();
+        holding.at_start[jwt_key_aspect] = jwt_key_digest(config.value("AuthAltParameters"));
+        return holding;
+    }
+    const auto config = config_of(unit, expected);
+    return config.empty() ? holding : Holdings(config, version).node(own_node_name(unit, config, expected.node));
+}
+
+Daemon::Daemon(std::string name, Expectation expected) : name_(std::move(name)), expected_(std::move(expected)) {}
+
+void Daemon::start() {
+    const auto unit = read_unit(name_);
+    if (!unit.loaded || unit.masked) {
+        throw Failure(
+            Diagnosis{.summary = fmt::format("{} is {} on {{hosts}}.", name_, unit.masked ? "masked" : "not installed"),
+                      .remedy = unit.masked ? fmt::format("Run `systemctl unmask {}`.", name_) : "Install it.",
+                      .kind = "no_unit"});
+    }
+    if (unit.running()) {
+        watch(LogMark(unit, expected_, unit.started_at), "start");
+        return;
+    }
+    if (unit.needs_reload) {
+        systemctl({"daemon-reload"});
+    }
+    if (unit.state == "failed") { // clears the limit on starts, too
+        systemctl({"reset-failed", name_});
+    }
+    const LogMark mark(unit, expected_);
+    // A blocking start of a Type=notify unit would hide a hang until systemd's own timeout.
+    systemctl({"start", "--no-block", name_});
+    watch(mark, "start");
+}
+
+void Daemon::stop() const {
+    const auto unit = read_unit(name_);
+    if (unit.state == "inactive" || unit.state == "failed") {
+        return;
+    }
+    systemctl({"stop", "--no-block", name_});
+    // slurmctld saves its state as it stops, so only a daemon that does nothing at all is killed.
+    double work = process_work(unit.pid);
+    Stopwatch idle;
+    for (const Stopwatch clock; read_unit(name_).has_job; clock.pause()) {
+        if (const auto now = process_work(unit.pid); now > work) {
+            work = now;
+            idle = {};
+        }
+        if (idle.past(Seconds(name_ == slurmctld || name_ == slurmdbd ? 30 : 10)) && process_exists(unit.pid)) {
+            spdlog::warn("{} ignored the request to stop, and was killed.", name_);
+            systemctl({"kill", "--kill-who=main", "--signal=KILL", name_});
+            idle = {};
+        }
+        if (clock.past(expected_.timeout)) {
+            throw Failure(Diagnosis{.summary = fmt::format("{} on {{hosts}} does not stop.", name_),
+                                    .remedy = "Look for a hung mount under its folders."});
+        }
+    }
+}
+
+void Daemon::restart() {
+    stop();
+    // systemd allows five starts in ten seconds, and this clears the count.
+    run({{"systemctl", "reset-failed", name_}});
+    start();
+}
+
+void Daemon::reload() {
+    const auto unit = read_unit(name_);
+    const LogMark mark(unit, expected_);
+    const bool replaces = Version::find_in(program_version(unit.program)).value_or(newest_known) >= reconfigure_by_exec;
+    if (name_ != slurmctld) {
+        expected_.replaces_pid = name_ == slurmd && replaces ? unit.pid : 0;
+        systemctl({"kill", "--kill-who=main", "--signal=HUP", name_});
+        watch(mark, "reload");
+        return;
+    }
+    spdlog::info("scontrol reconfigure");
+    const auto output =
+        SlurmClient(config_of(unit, expected_)).run({"scontrol", "reconfigure"}, expected_.timeout, [&] {
+            return !replaces && !process_exists(unit.pid);
+        });
+    if (const auto after = output.ok() ? unit : read_unit(name_); !output.ok() && process_exists(after.pid)) {
+        Diagnosis diagnosis{.summary = "slurmctld on {hosts} could not take the new configuration."};
+        diagnosis.evidence = {fmt::format("{}, scontrol reconfigure: {}", short_hostname(), output.complaint())};
+        run({{"journalctl", "--sync"}, Seconds(2)});
+        fail(diagnosis, mark.read(), after);
+    }
+    watch(mark, "reconfigure");
+}
+
+void Daemon::await(double since) {
+    watch(LogMark(read_unit(name_), expected_, since), "reconfigure");
+}
+
+void Daemon::set_enabled(bool enabled) const {
+    systemctl({enabled ? "enable" : "disable", name_});
+}
+
+void Daemon::record() const {
+    const auto unit = read_unit(name_);
+    const auto version = name_ == munge ? std::nullopt : Version::find_in(program_version(unit.program));
+    auto record = load_host_record();
+    record.daemons[name_] = {unit.invocation, unit.pid,
+                             holding_on_disk(unit, expected_, version.value_or(newest_known))};
+    save_host_record(record);
+}
+
+void Daemon::watch(const LogMark& mark, std::string_view occasion) {
+    Patience patience;
+    for (const Stopwatch clock;; clock.pause()) {
+        const Stopwatch asking;
+        const auto unit = read_unit(name_);
+        patience.note_systemd_took(asking.elapsed());
+        if (!unit.running() && (!unit.has_job || unit.sub_state == "auto-restart")) {
+            run({{"journalctl", "--sync"}, Seconds(2)});
+            fail({.summary = ending_summary(unit, occasion)}, mark.read(), unit);
+        }
+        const auto probe =
+            unit.pid > 0 ? probe_works(unit, expected_, patience.for_probe()) : Probe{.lacking = "has not begun"};
+        if (probe.ready) {
+            started_at_ = probe.started_at;
+            record();
+            return;
+        }
+        if (probe.hopeless) {
+            throw Failure(*probe.hopeless);
+        }
+        if (!patience.wants_log() || (unit.pid > 0 && !process_exists(unit.pid))) {
+            continue;
+        }
+        const auto log = mark.read();
+        // A unit that waits for others to start is systemd's to time.
+        const bool queued = unit.has_job && !unit.running();
+        if ((!queued && patience.exhausted_by(log, unit)) ||
+            (clock.past(expected_.timeout) && !log.shows_long_work())) {
+            Diagnosis diagnosis{.summary = fmt::format("{} on {{hosts}} {}, {:.0f} s after its {}.", name_,
+                                                       probe.lacking, clock.elapsed().count(), occasion)};
+            if (!probe.evidence.empty()) {
+                diagnosis.evidence = {fmt::format("{}, its client: {}", short_hostname(), probe.evidence)};
+            }
+            fail(diagnosis, log, unit);
+        }
+    }
+}
+
+void Daemon::fail(Diagnosis diagnosis, const Log& log, const Unit& unit) const {
+    auto clients = std::exchange(diagnosis.evidence, {});
+    log.explain(diagnosis, short_hostname());
+    if (diagnosis.kind.empty() && diagnosis.cause.empty()) {
+        Log said;
+        said.add("its client", join(clients, "\n"));
+        Diagnosis second;
+        said.explain(second, "");
+        diagnosis = {diagnosis.summary, second.cause, diagnosis.evidence, second.remedy};
+        diagnosis.kind = second.kind;
+        diagnosis.symptom = true;
+        append(diagnosis.evidence, clients);
+    }
+    if (diagnosis.cause.empty() && !unit.running()) {
+        diagnosis.cause =
+            "it ended with " + unit.ending + (log.lines().empty() ? ", and this host keeps no log of it" : "");
+    }
+    // The files can name every node and line, where the log names one node.
+    if (diagnosis.kind == "duplicate_node" || diagnosis.kind == "unknown_node") {
+        const auto path = conf_path_of(unit, expected_.conf_path);
+        if (const Config config(read_config_files(path)); !config.faults.empty()) {
+            diagnosis.cause = replace_all(config.faults[0].problem, "of " + slurm_conf, "of " + path);
+        }
+    }
+    if (diagnosis.cause.ends_with('.')) {
+        diagnosis.cause.pop_back();
+    }
+    throw Failure(diagnosis);
+}
+
+} // namespace slurmwright

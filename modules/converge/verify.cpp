@@ -1,0 +1,174 @@
+#include "converge/verify.hpp"
+
+#include "converge/fence.hpp"
+#include "diagnose/report.hpp"
+#include "plan/holding.hpp"
+#include "plan/host_steps.hpp"
+#include "plan/verdict.hpp"
+#include "slurm/hostlist.hpp"
+
+#include <spdlog/spdlog.h>
+
+namespace slurmwright {
+namespace {
+
+Strings without(Strings names, const Strings& sorted) {
+    std::erase_if(names, [&](const std::string& name) { return std::ranges::binary_search(sorted, name); });
+    return names;
+}
+
+class Verifier {
+public:
+    Verifier(const Order& order, const OrderContext& context, OrderResult& result)
+        : order_(order), brief_(order.brief), context_(context), result_(result), tally_(context.earlier),
+          diagnoses_(tally_.diagnoses) {}
+
+    Verdict verify() {
+        try {
+            if (brief_.serve) {
+                examine();
+            }
+        } catch (const Failure& failure) {
+            halted_ = true;
+            for (auto diagnosis : tally_.halted ? Diagnoses{} : failure.diagnoses) {
+                diagnosis.hosts = {context_.host};
+                diagnoses_.push_back(diagnosis);
+            }
+        }
+        return conclude();
+    }
+
+private:
+    void examine() {
+        auto record = load_cluster_record();
+        const Config live(record.held, Config::Depth::settings);
+        const SlurmClient client(live);
+        if (live.empty() || !client.reaches_controller()) {
+            throw Failure(
+                Diagnosis{.summary = "slurmctld on {hosts} stopped answering before the run could be verified.",
+                          .remedy = "Run the play again: it starts slurmctld, or says why it cannot."});
+        }
+        const bool confirming = context_.wave == "confirm";
+        const bool changed = !record.verified.empty() && record.verified != record.held;
+        halted_ = tally_.halted;
+        if (!confirming && !halted_ && changed && tally_.broke_every_node()) {
+            add_controller_log(diagnoses_, client.nodes(), order_.run.conf_path, static_cast<double>(brief_.planned_at),
+                               context_.host);
+            ControllerWork work(order_, context_, result_);
+            now_ = work.roll_back(record.verified, true);
+            halted_ = true;
+            record = load_cluster_record();
+        }
+        if (!confirming && halted_ && (result_.outcome.rolled_back || !tally_.stopped.empty()) &&
+            !tally_.touched().empty()) {
+            plan_recovery(Config(record.held));
+            return;
+        }
+        if (!halted_ && !confirming) {
+            push_if_proved();
+        }
+        await(SlurmClient(Config(record.held, Config::Depth::settings)), record, confirming);
+    }
+
+    void push_if_proved() {
+        if (has_step(order_.steps, Action::reconfigure) && !tally_.working.empty() && tally_.broken.empty()) {
+            ControllerWork(order_, context_, result_).push();
+        }
+    }
+
+    void await(const SlurmClient& client, ClusterRecord& record, bool confirming) {
+        NodeWait wait{.required =
+                          without(listed_hosts(brief_.play_nodes),
+                                  confirming ? without(tally_.failed, sorted_unique(tally_.working)) : tally_.failed),
+                      .wished = listed_hosts(brief_.responded),
+                      .started_at = tally_.started_at,
+                      .resume = true};
+        if (halted_ || confirming || !tally_.broken.empty()) {
+            // The run is red already. Nodes that it never reached, such as new ones, are no further news.
+            wait.required = without(wait.required,
+                                    without(sorted_unique(listed_hosts(brief_.starts)), sorted_unique(tally_.working)));
+        }
+        auto report = await_nodes(client, wait);
+        append(diagnoses_, report.diagnoses);
+        late_ = report.diagnoses;
+        if (now_.empty() && !confirming) {
+            add_controller_log(diagnoses_, report.nodes, order_.run.conf_path, static_cast<double>(brief_.planned_at),
+                               context_.host);
+        }
+        if (!report.silent.empty()) {
+            spdlog::warn("{} answered the controller before this run, and has not since.",
+                         fold_hostlist(report.silent));
+        }
+        record = load_cluster_record();
+        result_.changed = lift_fences(client, record) || !report.resumed.empty() || result_.changed;
+        if (halted_ || confirming) {
+            return;
+        }
+        for (const auto& diagnosis : report.diagnoses) {
+            append(tally_.failed, diagnosis.hosts);
+        }
+        const auto sound = without(listed_hosts(brief_.play_nodes), sorted_unique(tally_.failed));
+        record.owed = without(record.owed, sorted_unique(tally_.broken.empty() ? sound : tally_.working));
+        std::erase_if(record.owed, [&](const std::string& name) { return !report.nodes.contains(name); });
+        const bool proved = !tally_.working.empty() || (diagnoses_.empty() && (!brief_.untried || !sound.empty()));
+        record.verified = proved ? record.held : record.verified;
+        save_cluster_record(record);
+    }
+
+    void plan_recovery(const Config& live) {
+        const auto server = conf_server_for(live);
+        Order undo{.run = order_.run};
+        undo.run.node_meaning = Holdings(live, newest_known).node("").meaning;
+        undo.steps = {{Action::set_conf_server, slurmd, "to " + server, server},
+                      {Action::restart, slurmd, "to hold the previous configuration"}};
+        auto confirm = order_;
+        confirm.steps = {{Action::verify}};
+        recovery_ = {{Wave::undo, tally_.touched(), undo}, {Wave::confirm, {context_.host}, confirm}};
+    }
+
+    Verdict conclude() {
+        // The confirm wave sees the verify wave's outcome, which holds the earlier diagnoses with their evidence.
+        if (context_.wave == "confirm") {
+            diagnoses_.clear();
+            for (const auto& outcome : context_.earlier) {
+                append(diagnoses_,
+                       outcome.wave == "verify" || outcome.wave == "undo" ? outcome.diagnoses : Diagnoses{});
+            }
+            append(diagnoses_, late_);
+        }
+        Verdict verdict{.diagnoses = fold_diagnoses(diagnoses_), .recovery = recovery_};
+        if (verdict.diagnoses.empty()) {
+            return verdict;
+        }
+        auto& first = verdict.diagnoses[0];
+        first.now = now_.empty() ? first.now : now_;
+        auto reached = tally_.failed;
+        append(reached, tally_.working);
+        const auto skipped = without(listed_hosts(brief_.starts + "," + brief_.restarts), sorted_unique(reached));
+        if (first.affected.empty() && !skipped.empty()) {
+            first.affected = fmt::format("slurmd on {} was not started or restarted.", fold_hostlist(skipped));
+        }
+        const bool everyone = halted_ || context_.wave == "confirm";
+        verdict.hosts = verdicts(verdict.diagnoses, tally_.unreachable, everyone ? listed_hosts(brief_.play) : skipped);
+        return verdict;
+    }
+
+    const Order& order_;
+    const ControllerBrief& brief_;
+    const OrderContext& context_;
+    OrderResult& result_;
+    Tally tally_;
+    Diagnoses diagnoses_;
+    Diagnoses late_;
+    std::vector<Assignment> recovery_;
+    std::string now_;
+    bool halted_ = false;
+};
+
+} // namespace
+
+Verdict verify_cluster(const Order& order, const OrderContext& context, OrderResult& result) {
+    return Verifier(order, context, result).verify();
+}
+
+} // namespace slurmwright

@@ -1,0 +1,76 @@
+#include "host/descriptor.hpp"
+
+#include "base/diagnosis.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+namespace slurmwright {
+
+void fail_with_errno(std::string_view action, std::string_view subject) {
+    static const std::map<int, std::string> remedies{
+        {ENOSPC, "Free some space."},
+        {EDQUOT, "Free some space."},
+        {EROFS, "Mount the file system writable."},
+        {EACCES, "Run the task with become, and check the folder's permissions."},
+        {EPERM, "Run the task with become, and check for the immutable attribute."},
+        {EBUSY, "The file is a mount point: mount its folder instead."}};
+    const int number = errno;
+    throw Failure(Diagnosis{.summary = fmt::format("Cannot {} {} on {{hosts}}.", action, subject),
+                            .cause = std::generic_category().message(number),
+                            .remedy = lookup(remedies, number),
+                            .kind = "host"});
+}
+
+Descriptor::~Descriptor() {
+    if (is_open()) {
+        ::close(number_);
+    }
+}
+
+Descriptor Descriptor::in_memory(std::string_view content) {
+    Descriptor file(::memfd_create("slurmwright", MFD_CLOEXEC));
+    if (!file.is_open() || !file.write(content)) {
+        fail_with_errno("make", "a file in memory");
+    }
+    file.seek(0);
+    return file;
+}
+
+std::string Descriptor::path() const {
+    return fmt::format("/proc/{}/fd/{}", ::getpid(), number_);
+}
+
+bool Descriptor::write(std::string_view bytes) const {
+    while (!bytes.empty()) {
+        const auto written = ::write(number_, bytes.data(), bytes.size());
+        if (written < 0 && errno != EINTR) {
+            return false;
+        }
+        bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
+    }
+    return true;
+}
+
+std::string Descriptor::read(std::size_t most) const {
+    std::string bytes;
+    std::array<char, 65536> buffer; // NOLINT(cppcoreguidelines-pro-type-member-init)
+    while (bytes.size() < most) {
+        const auto count = ::read(number_, buffer.data(), std::min(buffer.size(), most - bytes.size()));
+        if (count == 0 || (count < 0 && errno != EINTR)) {
+            break;
+        }
+        bytes.append(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    }
+    return bytes;
+}
+
+void Descriptor::seek(std::size_t position) const {
+    ::lseek(number_, static_cast<off_t>(position), SEEK_SET);
+}
+
+} // namespace slurmwright

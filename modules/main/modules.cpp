@@ -1,0 +1,68 @@
+#include "main/modules.hpp"
+
+#include "host/layout.hpp"
+
+namespace slurmwright {
+
+std::vector<Module> all_modules() {
+    return {
+        gpu_info_module(),     munge_key_module(),  slurm_apply_module(), slurm_conf_module(), slurm_facts_module(),
+        slurm_health_module(), slurm_info_module(), slurm_node_module(),  slurm_plan_module(), slurm_service_module(),
+    };
+}
+
+Option conf_path_option() {
+    return {.name = "slurm_conf_path",
+            .type = Type::path,
+            .description = "The slurm.conf of this host, or of its controller. The other files lie beside it.",
+            .fallback = default_conf_path,
+            .aliases = {"conf_path"}};
+}
+
+Option bin_dir_option() {
+    return {"bin_dir", Type::path, "Where Slurm's commands are, if neither on PATH nor beside its daemons."};
+}
+
+Options declaration_options() {
+    return {
+        {"cluster_name", Type::str, "ClusterName, and the prefix of the nodegroups' inventory groups."},
+        {.name = "slurm_control_host", .description = "The controller's short host name.", .aliases = {"control_host"}},
+        {.name = "slurm_control_host_address", .description = "Its address.", .aliases = {"control_address"}},
+        {"slurm_backup_control_hosts", Type::list, "The backup controllers, in order."},
+        {"groups", Type::raw, "The inventory groups with their hosts, as in Ansible's variable C(groups)."},
+        {"nodegroups", Type::raw, "Sets of like nodes, as in C(openhpc_nodegroups)."},
+        {"partitions", Type::raw, "As in C(openhpc_partitions). Unset, each nodegroup is a partition."},
+        {"slurm_partitions", Type::raw, "The deprecated form of nodegroups and partitions."},
+        {"login_only_nodes", Type::str, "The inventory group of the nodes that are in no partition."},
+        {"login_sackd", Type::boolean, "Whether those run sackd, and so are no nodes at all."},
+        {"job_maxtime", Type::raw, "MaxTime of the partitions that give none."},
+        {"ram_multiplier", Type::raw, "The share of a node's memory that becomes RealMemory; 0.95 if unset."},
+        {"gres_autodetect", Type::raw, "AutoDetect of gres.conf."},
+        {"gres_autodetection", Type::raw, "Ignored, with a warning."},
+        {"config", Type::raw, "Parameters of slurm.conf. The value C(omit) removes a default."},
+        {"extra_config", Type::raw, "The older name of O(config)."},
+        {"default_config", Type::raw, "What O(config) overlays. Unset, it is the least that Slurm needs."},
+        {"cgroup_config", Type::raw, "Parameters of cgroup.conf."},
+        {"cgroup_default_config", Type::raw, "What O(cgroup_config) overlays."},
+        {"mpi_config", Type::raw, "Parameters of mpi.conf."},
+        {"topology", Type::raw, "Switches, as in C(openhpc_topology)."},
+        {"files", Type::dict, "Further files by name, or by absolute path, each with its content."},
+        {"templates", Type::dict, "Text that replaces a file which would be rendered, by the file's name."},
+        {"jwt_enabled", Type::boolean, "Adds auth/jwt."},
+        {"defaulted", Type::list, "The options that only hold the role's default, which never moves live state."},
+    };
+}
+
+Options duty_options() {
+    return {
+        {"enable", Type::dict, "Which daemons the host runs, by the flags C(control), C(batch) and C(database)."},
+        {"group_names", Type::list, "The host's inventory groups."},
+        {"slurm_service_enabled", Type::boolean, "Whether its daemons should start at boot.", true},
+        {"slurm_service_started", Type::boolean, "Whether its daemons should run.", true},
+        {"detect_gpus", Type::boolean, "Ask nvidia-smi, even where no nodegroup uses nvml."},
+        conf_path_option(),
+        bin_dir_option(),
+    };
+}
+
+} // namespace slurmwright

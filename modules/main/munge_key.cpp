@@ -1,0 +1,63 @@
+#include "base/encoding.hpp"
+#include "host/files.hpp"
+#include "main/modules.hpp"
+#include "plan/host_steps.hpp"
+#include "plan/target.hpp"
+
+namespace slurmwright {
+namespace {
+
+void run_munge_key(Call& call) {
+    const auto path = call.text("path");
+    auto key = read_key(Entry(call.options, "", call.findings), "key_b64");
+    if (!path.starts_with('/')) {
+        call.findings.error("path", "must be absolute.");
+    }
+    call.findings.throw_errors();
+    if (key.empty()) {
+        key = read_file(path).value_or("");
+        key = key.size() < shortest_key ? random_bytes(new_key_size) : key;
+    }
+    Observation host;
+    const auto old = host.paths[path] = path_state(path);
+    const auto steps = want_file(host, path, key, "munge:munge", 0400);
+    if (!steps.empty()) {
+        call.add_diff(path, old.exists ? fmt::format("key {}\n{} {:04o}\n", old.digest, old.owner, old.mode) : "",
+                      fmt::format("key {}\nmunge:munge 0400\n", digest(key)));
+    }
+    if (!steps.empty() && !call.check_mode) {
+        write_file(path, key, steps[0].owner, steps[0].mode);
+    }
+    call.result.update({{"changed", !steps.empty()}, {"path", path}, {"fingerprint", digest(key)}});
+}
+
+} // namespace
+
+Module munge_key_module() {
+    return {"munge_key",
+            "Install a munge key without showing it",
+            {"Writes the key for munge alone to read. Without O(key_b64) it keeps the host's key, or makes one.",
+             "It does not touch munged: slurm_service with C(state=started) restarts one that holds an older key."},
+            {{.name = "key_b64",
+              .description = "The key in base64, which may be wrapped.",
+              .aliases = {"key", "content"},
+              .secret = true},
+             {.name = "path",
+              .type = Type::path,
+              .description = "The file.",
+              .fallback = munge_key_path,
+              .aliases = {"dest"}}},
+            {{"path", "str", "The file."}, {"fingerprint", "str", "Equal on hosts that have the same key."}},
+            R"(- name: Install the cluster's key
+  slurmwright.hpc.munge_key:
+    key_b64: "{{ vault_munge_key_b64 }}"
+
+- name: Make munged hold it
+  slurmwright.hpc.slurm_service:
+    name: munge
+    state: started
+)",
+            run_munge_key};
+}
+
+} // namespace slurmwright

@@ -1,0 +1,32 @@
+#include "converge/host_work.hpp"
+#include "converge/local_client.hpp"
+#include "main/modules.hpp"
+
+namespace slurmwright {
+namespace {
+
+void run_slurm_facts(Call& call) {
+    prefer_program_folder(call.text("bin_dir"));
+    const auto path = call.text("slurm_conf_path");
+    const auto facts =
+        LiveConfig::parse(local_client(local_config(path), path).ask({"scontrol", "show", "config"})).facts();
+    call.result["changed"] = write_facts(facts, call.check_mode);
+    call.result["slurm"] = facts;
+}
+
+} // namespace
+
+Module slurm_facts_module() {
+    return {"slurm_facts",
+            "Keep the running configuration as the local fact slurm",
+            {"Writes what C(scontrol show config) prints to /etc/ansible/facts.d/slurm.fact, which fact gathering "
+             "reads as C(ansible_local.slurm). Values that move by themselves, such as NEXT_JOB_ID, are no change."},
+            {conf_path_option(), bin_dir_option()},
+            {{"slurm", "dict", "The configuration, in Slurm's own spelling."}},
+            R"(- name: Refresh the local fact
+  slurmwright.hpc.slurm_facts:
+)",
+            run_slurm_facts};
+}
+
+} // namespace slurmwright

@@ -1,0 +1,81 @@
+#include "converge/local_client.hpp"
+#include "converge/verify.hpp"
+#include "main/modules.hpp"
+#include "slurm/entry.hpp"
+#include "slurm/hostlist.hpp"
+
+namespace slurmwright {
+namespace {
+
+void run_slurm_health(Call& call) {
+    constexpr double log_lookback = 600;
+    auto nodes = Entry(call.options, "", call.findings).hostlist("nodes");
+    call.findings.throw_errors();
+    prefer_program_folder(call.text("bin_dir"));
+    const auto conf_path = call.text("slurm_conf_path");
+    const auto config = local_config(conf_path);
+    const auto client = local_client(config, conf_path);
+    for (const auto& [name, partition] : call.has("nodes") ? decltype(config.partitions){} : config.partitions) {
+        append(nodes, partition.nodes);
+    }
+    nodes = sorted_unique(nodes);
+    auto report = await_nodes(client, {.required = nodes, .patience = Seconds(call.number("timeout"))});
+
+    std::map<std::string, Strings> by_state;
+    std::map<std::string, Strings> by_reason;
+    Strings ready;
+    std::set<std::string> unready;
+    for (const auto& diagnosis : report.diagnoses) {
+        unready.insert(diagnosis.hosts.begin(), diagnosis.hosts.end());
+    }
+    for (const auto& name : nodes) {
+        const auto& node = lookup(report.nodes, name);
+        by_state[node.state.empty() ? "UNDEFINED" : node.state].push_back(name);
+        if (!unready.contains(name) && !node.dormant()) {
+            (node.out_of_service() ? by_reason[node.reason] : ready).push_back(name);
+        }
+    }
+    call.result["ready"] = fold_hostlist(ready);
+    call.result["not_ready"] = fold_hostlist({unready.begin(), unready.end()});
+    call.result["states"] = Json::object();
+    for (const auto& [state, names] : by_state) {
+        call.result["states"][state] = fold_hostlist(names);
+    }
+    call.result["drained"] = Json::array();
+    for (const auto& [reason, names] : by_reason) {
+        call.result["drained"].push_back({{"nodes", fold_hostlist(names)}, {"reason", reason}});
+        call.findings.warn(fmt::format("{} is out of service: {}", fold_hostlist(names), reason));
+    }
+    if (!report.diagnoses.empty()) {
+        if (holds(config.controllers, short_hostname()) && has_systemd()) {
+            add_controller_log(report.diagnoses, report.nodes, conf_path, epoch_now() - log_lookback, short_hostname());
+        }
+        throw Failure(report.diagnoses);
+    }
+}
+
+} // namespace
+
+Module slurm_health_module() {
+    return {"slurm_health",
+            "Verify a cluster, and explain each node that is not ready",
+            {"Asks the controller whether every node has registered and answers. On the controller it adds what "
+             "slurmctld logged about a node. It changes nothing.",
+             "A node that an admin drained draws a warning, and one that is powered down is no failure."},
+            {{"nodes", Type::raw, "A hostlist or a list. Unset, every node of every partition."},
+             {"timeout", Type::integer, "Seconds to wait once no further node becomes ready.", 5},
+             conf_path_option(),
+             bin_dir_option()},
+            {{"ready", "str", "The hostlist of the nodes that can take jobs.", "always"},
+             {"not_ready", "str", "The hostlist of those that fail the check.", "always"},
+             {"drained", "list", "The nodes out of service, by reason.", "always"},
+             {"states", "dict", "A hostlist for each state.", "always"}},
+            R"(- name: Insist on a healthy cluster
+  slurmwright.hpc.slurm_health:
+  run_once: true
+  delegate_to: ctl
+)",
+            run_slurm_health};
+}
+
+} // namespace slurmwright

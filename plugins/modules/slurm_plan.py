@@ -1,0 +1,210 @@
+"""Written by scripts/write-plugins, for ansible-doc. The module itself is native."""
+
+DOCUMENTATION = r"""
+module: slurm_plan
+short_description: Work out the steps from the running cluster to the declared one
+description:
+- Runs on the controller. It validates the declaration, compares it by meaning with what runs, guards
+  the jobs, and returns the ordered steps, each with its reason, or every refusal at once.
+- It changes nothing. The role C(openhpc) carries the steps out.
+options:
+  cluster_name:
+    description: ClusterName, and the prefix of the nodegroups' inventory groups.
+    type: str
+  slurm_control_host:
+    description: The controller's short host name.
+    type: str
+    aliases:
+    - control_host
+  slurm_control_host_address:
+    description: Its address.
+    type: str
+    aliases:
+    - control_address
+  slurm_backup_control_hosts:
+    description: The backup controllers, in order.
+    type: list
+    elements: raw
+  groups:
+    description: The inventory groups with their hosts, as in Ansible's variable C(groups).
+    type: raw
+  nodegroups:
+    description: Sets of like nodes, as in C(openhpc_nodegroups).
+    type: raw
+  partitions:
+    description: As in C(openhpc_partitions). Unset, each nodegroup is a partition.
+    type: raw
+  slurm_partitions:
+    description: The deprecated form of nodegroups and partitions.
+    type: raw
+  login_only_nodes:
+    description: The inventory group of the nodes that are in no partition.
+    type: str
+  login_sackd:
+    description: Whether those run sackd, and so are no nodes at all.
+    type: bool
+  job_maxtime:
+    description: MaxTime of the partitions that give none.
+    type: raw
+  ram_multiplier:
+    description: The share of a node's memory that becomes RealMemory; 0.95 if unset.
+    type: raw
+  gres_autodetect:
+    description: AutoDetect of gres.conf.
+    type: raw
+  gres_autodetection:
+    description: Ignored, with a warning.
+    type: raw
+  config:
+    description: Parameters of slurm.conf. The value C(omit) removes a default.
+    type: raw
+  extra_config:
+    description: The older name of O(config).
+    type: raw
+  default_config:
+    description: What O(config) overlays. Unset, it is the least that Slurm needs.
+    type: raw
+  cgroup_config:
+    description: Parameters of cgroup.conf.
+    type: raw
+  cgroup_default_config:
+    description: What O(cgroup_config) overlays.
+    type: raw
+  mpi_config:
+    description: Parameters of mpi.conf.
+    type: raw
+  topology:
+    description: Switches, as in C(openhpc_topology).
+    type: raw
+  files:
+    description: Further files by name, or by absolute path, each with its content.
+    type: dict
+  templates:
+    description: Text that replaces a file which would be rendered, by the file's name.
+    type: dict
+  jwt_enabled:
+    description: Adds auth/jwt.
+    type: bool
+  defaulted:
+    description: The options that only hold the role's default, which never moves live state.
+    type: list
+    elements: raw
+  enable:
+    description: Which daemons the host runs, by the flags C(control), C(batch) and C(database).
+    type: dict
+  group_names:
+    description: The host's inventory groups.
+    type: list
+    elements: raw
+  slurm_service_enabled:
+    description: Whether its daemons should start at boot.
+    type: bool
+    default: true
+  slurm_service_started:
+    description: Whether its daemons should run.
+    type: bool
+    default: true
+  detect_gpus:
+    description: Ask nvidia-smi, even where no nodegroup uses nvml.
+    type: bool
+  slurm_conf_path:
+    description: The slurm.conf of this host, or of its controller. The other files lie beside it.
+    type: path
+    default: /etc/slurm/slurm.conf
+    aliases:
+    - conf_path
+  bin_dir:
+    description: Where Slurm's commands are, if neither on PATH nor beside its daemons.
+    type: path
+  observations:
+    description: The C(observation) that slurm_info returned for each host of the play.
+    type: list
+    elements: raw
+  unreachable:
+    description: Hosts of the play that gave none.
+    type: list
+    elements: raw
+  play_hosts:
+    description: Every host of the play, in all its batches.
+    type: list
+    elements: raw
+  databases:
+    description: By database host, its slurmdbd variables. It reaches no output.
+    type: dict
+  munge_key_b64:
+    description: The munge key. Unset, it is the controller's. It reaches no output.
+    type: str
+  munge_key:
+    description: The deprecated variable's value, in base64. It reaches no output.
+    type: str
+  jwt_key_b64:
+    description: The JWT key. It reaches no output.
+    type: str
+  on_busy:
+    description: What to do about a change that would lose jobs.
+    type: str
+    default: refuse
+    choices:
+    - refuse
+    - drain
+    - force
+  drain_timeout:
+    description: Seconds to wait for jobs under C(drain).
+    type: int
+    default: 86400
+  start_timeout:
+    description: Seconds for a daemon that makes progress to come up.
+    type: int
+    default: 300
+  force_slurmdspooldir_change:
+    description: Move SlurmdSpoolDir even under running jobs.
+    type: bool
+  inventory_only:
+    description: Only check the variables, and look at no host.
+    type: bool
+notes:
+- Supports check mode and diff mode. Does not support async.
+author: The Slurmwright maintainers
+"""
+
+EXAMPLES = r"""
+- name: See what a longer KillWait would take
+  slurmwright.hpc.slurm_plan:
+    cluster_name: hpc
+    control_host: ctl
+    groups: "{{ groups }}"
+    nodegroups: [{name: compute}]
+    config: {KillWait: 60}
+  register: planned
+"""
+
+RETURN = r"""
+plan:
+  description: A line for each step.
+  type: list
+  returned: success
+steps:
+  description: The same as data, with wave, hosts, action, subject and reason.
+  type: list
+  returned: success
+changes:
+  description: Whether any step would change something.
+  type: bool
+  returned: success
+at_risk:
+  description: The jobs that the change would lose, in words.
+  type: list
+  returned: always
+diagnosis:
+  description: Each failure, with its summary, cause, evidence, remedy and hosts.
+  type: list
+  returned: failure
+report:
+  description: The same, as the lines that a person reads.
+  type: list
+  returned: failure
+log:
+  description: What the module did, which the host's journal has too.
+  type: list
+  returned: at -vvv
+"""

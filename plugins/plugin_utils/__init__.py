@@ -1,0 +1,1 @@
+"""What the action plugins share. It only carries: every decision is made in the native program."""

@@ -1,0 +1,141 @@
+"""Runs a native module on a host. The program is sent once, and each later task is one round trip."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+from ansible.utils.unsafe_proxy import wrap_var
+from ansible.vars.clean import remove_internal_keys
+
+from .program import USE_THE_ARCHIVE, Program, available_programs
+
+Result = dict[str, Any]
+
+MISSING = "slurmwright is missing for "
+# The first that the effective user owns and may execute from. Root never runs what a login user could rewrite.
+CACHE_FOLDERS = '/var/cache/slurmwright "$HOME/.ansible/slurmwright" "/run/slurmwright" "/var/tmp/slurmwright-$(id -u)"'
+IS_INTACT = '[ -O "$d" ] && [ -x "$f" ] && [ "$(sha256sum <"$f")" = "$h  -" ]'
+
+
+def plain(value: Any) -> Any:
+    """For values that JSON lacks: dates, vaulted text, and Ansible's own containers."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return list(value) if isinstance(value, (set, tuple, range)) else str(value)
+
+
+def show(lines: list[str], color: str | None = None) -> None:
+    """Print lines as lines, which no result can do under Ansible's default callback."""
+    beside_json = "json" in str(constants.DEFAULT_STDOUT_CALLBACK)
+    Display().display("\n".join(lines), color=color, stderr=beside_json)
+
+
+class NativeAction(ActionBase):  # type: ignore[misc]
+    """The action of the module that the task names."""
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        result = self.call(self._task.action.rpartition(".")[2], dict(self._task.args), task_vars or {})
+        self.show_report(result)
+        return result
+
+    def show_report(self, result: Result) -> None:
+        if result.get("report") and not self._task.no_log:
+            show(result["report"], constants.COLOR_ERROR)
+
+    def with_run_settings(self, module: str, arguments: Result) -> bytes:
+        settings = {
+            "_ansible_module_name": module,
+            "_ansible_check_mode": bool(self._task.check_mode),
+            "_ansible_diff": bool(self._task.diff),
+            "_ansible_verbosity": Display().verbosity,
+        }
+        text = json.dumps(arguments | settings, default=plain, ensure_ascii=False)
+        return text.encode(errors="replace")
+
+    def call(self, module: str, arguments: Result, task_vars: dict[str, Any]) -> Result:
+        programs = available_programs()
+        folder = self._templar.template(task_vars.get("slurmwright_cache_dir", ""))
+        folders = shlex.quote(folder) if folder else CACHE_FOLDERS
+        choose = "".join(f"{name}) h={program.sha256};; " for name, program in programs.items())
+        script = (
+            f'm=$(uname -m); case $m in {choose}*) h=none;; esac; for d in {folders}; do f="$d/slurmwright-$h"; '
+            f'if {IS_INTACT}; then {self._compute_environment_string()} exec "$f" {module}; fi; done; '
+            f'cat >/dev/null; echo "{MISSING}$m"'
+        )
+        data = self.with_run_settings(module, arguments)
+        answer = self._execute(script, data)
+        if MISSING in answer["stdout"] and '{"' not in answer["stdout"]:
+            machine = answer["stdout"].split(MISSING)[1].strip()
+            if machine not in programs:
+                raise AnsibleError(f"There is no Slurmwright program for this host's {machine}. {USE_THE_ARCHIVE}")
+            self._send(programs[machine], folders)
+            answer = self._execute(script, data)
+        return parse_answer(answer)
+
+    def _send(self, program: Program, folders: str) -> None:
+        script = (
+            f'umask 077; h={program.sha256}; for d in {folders}; do f="$d/new-$$"; '
+            'if mkdir -p "$d" 2>/dev/null && [ -O "$d" ] && chmod 700 "$d" && echo 2>/dev/null >"$f" && chmod 700 "$f" '
+            f'&& [ -x "$f" ]; then cat >"$f" && {IS_INTACT} && mv -f "$f" "$d/slurmwright-$h" '
+            '&& { find "$d" -type f -mtime +30 -delete; exit 0; }; rm -f "$f"; exit 1; fi; rm -f "$f"; done; '
+            "cat >/dev/null; echo no folder is writable and allows programs >&2; exit 1"
+        )
+        answer = self._execute(script, program.path.read_bytes())
+        if answer["rc"] != 0:
+            raise AnsibleError(
+                f"Cannot keep the Slurmwright program on this host: {(answer['stderr'] or answer['stdout']).strip()}. "
+                "Set slurmwright_cache_dir to a folder with free space, on a file system without noexec."
+            )
+
+    def _execute(self, script: str, data: bytes) -> Result:
+        with self._quiet_transport():
+            # su, and sudo with requiretty, cannot pass standard input on. Sites that use them have pipelining off.
+            if not self._connection.become or self._is_pipelining_enabled("new"):
+                answer: Result = self._low_level_execute_command(script, in_data=data)
+                return answer
+            folder = self._make_tmp_path()
+            try:
+                path = self._connection._shell.join_path(folder, "input")
+                self._transfer_data(path, data)
+                self._fixup_perms2((folder, path), execute=False)
+                answer = self._low_level_execute_command(f"( {script} ) <{shlex.quote(path)}")
+                return answer
+            finally:
+                with contextlib.suppress(AnsibleConnectionFailure):
+                    self._remove_tmp_path(folder)
+
+    @contextlib.contextmanager
+    def _quiet_transport(self) -> Iterator[None]:
+        """At -vvv the connection prints raw answers, and those can carry keys."""
+        context = self._connection._play_context
+        before, context.no_log = context.no_log, True
+        try:
+            yield
+        finally:
+            context.no_log = before
+
+
+def parse_answer(answer: Result) -> Result:
+    for line in reversed(answer["stdout"].split("\n")):
+        if line.startswith('{"'):
+            with contextlib.suppress(ValueError):
+                result: Result = json.loads(line)
+                remove_internal_keys(result)
+                carry = {"carry": result.pop("carry")} if "carry" in result else {}
+                # What a host returns is never evaluated as a template.
+                return dict(wrap_var(result)) | carry
+    said = (answer["stderr"] or answer["stdout"]).strip()[-500:]
+    if "GLIBC" in said or "Exec format error" in said:
+        raise AnsibleError(f"This host cannot load the program that was built on the control machine. {USE_THE_ARCHIVE}")
+    raise AnsibleError(f"The Slurmwright program ended with status {answer['rc']} and no answer. {said}")

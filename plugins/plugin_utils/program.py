@@ -1,0 +1,79 @@
+"""Finds the native program for an architecture, and builds it once where an install brought none."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from ansible.errors import AnsibleError
+from ansible.utils.display import Display
+
+ROOT = Path(__file__).resolve().parents[2]
+USE_THE_ARCHIVE = (
+    "Install Slurmwright's release archive in place of the git URL: its programs need only glibc 2.28, "
+    "on x86_64 or aarch64."
+)
+WHAT_TO_INSTALL = (
+    "Slurmwright was installed from source, and is built once on this machine. That needs g++ 12 or later, CMake, "
+    "make, and the headers of Boost, nlohmann_json, spdlog and fmt. On Debian or Ubuntu: apt-get install g++ cmake "
+    "make libboost-dev libboost-filesystem-dev nlohmann-json3-dev libspdlog-dev. " + USE_THE_ARCHIVE
+)
+
+
+@dataclass(frozen=True)
+class Program:
+    path: Path
+    sha256: str
+
+
+def available_programs() -> dict[str, Program]:
+    """By architecture, as `uname -m` names it."""
+    paths = {path.parent.name: path for path in ROOT.glob("bin/*/slurmwright")} or {platform.machine(): _built()}
+    return {name: Program(path, hashlib.sha256(path.read_bytes()).hexdigest()) for name, path in paths.items()}
+
+
+def _source_hash() -> str:
+    summed = hashlib.sha256()
+    for path in [ROOT / "CMakeLists.txt", *sorted(ROOT.glob("modules/*/*.?pp"))]:
+        summed.update(path.name.encode() + path.read_bytes())
+    return summed.hexdigest()[:16]
+
+
+def _built() -> Path:
+    if platform.system() != "Linux":
+        raise AnsibleError(USE_THE_ARCHIVE)
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "slurmwright" / _source_hash()
+    program = folder / "slurmwright"
+    if not program.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        # Every fork gets here at once, and one builds.
+        with (folder / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not program.exists():
+                _build(folder, program)
+    return program
+
+
+def _build(folder: Path, program: Path) -> None:
+    work = folder / "build"
+    log = folder / "build.log"
+    configure = ["cmake", "-S", str(ROOT), "-B", str(work), "-DCMAKE_BUILD_TYPE=MinSizeRel", "-DBUILD_TESTING=OFF"]
+    build = ["cmake", "--build", str(work), "--parallel", str(min(os.cpu_count() or 1, 8))]
+    if not shutil.which("cmake"):
+        raise AnsibleError(WHAT_TO_INSTALL)
+    try:
+        with log.open("w") as output:
+            subprocess.run([*configure, "-DCMAKE_EXE_LINKER_FLAGS=-s"], stdout=output, stderr=output, check=True)
+            Display().display(f"Building Slurmwright once, in {folder}. This takes a few minutes.", stderr=True)
+            subprocess.run(build, stdout=output, stderr=output, check=True)
+        (work / "slurmwright").replace(program)
+    except subprocess.CalledProcessError:
+        raise AnsibleError(f"{WHAT_TO_INSTALL} The build's output is in {log}.") from None
+    finally:
+        shutil.rmtree(work, ignore_errors=True)

@@ -1,0 +1,141 @@
+"""Reads the role's variables as any one host sees them, under the names of the modules' options."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+
+PREFIX = "openhpc_"
+
+# Only these are ever evaluated: sites keep variables of their own under the same prefix.
+DUTIES = [
+    "enable",
+    "slurm_control_host",
+    "slurm_service_enabled",
+    "slurm_service_started",
+    "login_only_nodes",
+    "login_sackd",
+    "slurm_conf_path",
+    "bin_dir",
+]
+# These name the devices and scripts that a node must have.
+WHAT_NODES_NEED = ["cluster_name", "nodegroups", "slurm_partitions", "gres_autodetect", "config", "default_config", "files"]
+CLUSTER = [
+    *WHAT_NODES_NEED,
+    "slurm_control_host_address",
+    "slurm_backup_control_hosts",
+    "partitions",
+    "job_maxtime",
+    "ram_multiplier",
+    "gres_autodetection",
+    "extra_config",
+    "cgroup_config",
+    "cgroup_default_config",
+    "mpi_config",
+    "topology",
+    "jwt_enabled",
+    "jwt_key_b64",
+    "munge_key_b64",
+    "on_busy",
+    "drain_timeout",
+    "start_timeout",
+    "force_slurmdspooldir_change",
+]
+DATABASE = [
+    "slurmdbd_host",
+    "slurmdbd_port",
+    "slurmdbd_mysql_host",
+    "slurmdbd_mysql_database",
+    "slurmdbd_mysql_username",
+    "slurmdbd_mysql_password",
+    "slurmdbd_config",
+]
+MAY_BE_DEFAULTS = ["default_config", "state_save_location", "slurm_job_acct_gather_type", "slurm_control_host"]
+TEMPLATES = {
+    "slurm.conf": "slurm_conf_template",
+    "gres.conf": "gres_template",
+    "cgroup.conf": "cgroup_template",
+    "mpi.conf": "mpi_template",
+}
+
+
+class Variables:
+    def __init__(self, action: ActionBase, variables: dict[str, Any]) -> None:
+        self._action = action
+        self.raw = variables
+        self._templar = action._templar.copy_with_new_env(available_variables=variables)
+
+    def of(self, name: str) -> Variables:
+        """Another host's, with play variables and role defaults, which `hostvars` lacks."""
+        task = self._action._task
+        manager = task.get_variable_manager()
+        host = manager._inventory.get_host(name)
+        if host is None or name == self.raw["inventory_hostname"]:
+            return self
+        return Variables(self._action, manager.get_vars(play=task.get_play(), host=host, task=task))
+
+    def get(self, name: str) -> Any:
+        try:
+            return self._templar.template(self.raw.get(PREFIX + name))
+        except AnsibleError as error:
+            raise AnsibleError(f"{PREFIX}{name} cannot be evaluated: {error}") from None
+
+    def pick(self, names: list[str]) -> dict[str, Any]:
+        return {name: self.get(name) for name in names if PREFIX + name in self.raw}
+
+    def pick_defined(self, names: list[str]) -> dict[str, Any]:
+        """Leaves out what only the controller can evaluate."""
+        picked: dict[str, Any] = {}
+        for name in names:
+            try:
+                picked |= self.pick([name])
+            except AnsibleError:
+                continue
+        return picked
+
+    def for_host(self) -> dict[str, Any]:
+        options = self.pick(DUTIES) | self.pick_defined(WHAT_NODES_NEED)
+        groups = list(self.raw["group_names"])
+        if isinstance(options.get("nodegroups"), list):
+            # A host's arguments must not grow with the cluster.
+            options["nodegroups"] = [
+                group
+                for group in options["nodegroups"]
+                if isinstance(group, Mapping) and f"{options.get('cluster_name')}_{group.get('name')}" in groups
+            ]
+        return options | {"group_names": groups, "detect_gpus": bool(self._own_templates())}
+
+    def for_cluster(self) -> dict[str, Any]:
+        defaults = self._action._task._role.get_default_vars()
+        options = self.pick(DUTIES + CLUSTER)
+        if raw_key := self.get("munge_key"):
+            options["munge_key"] = base64.b64encode(str(raw_key).encode(errors="surrogateescape")).decode()
+        return options | {
+            "group_names": list(self.raw["group_names"]),
+            "groups": [[name, list(hosts)] for name, hosts in self.raw["groups"].items()],
+            "defaulted": [name for name in MAY_BE_DEFAULTS if self.raw.get(PREFIX + name) == defaults[PREFIX + name]],
+        }
+
+    def _own_templates(self) -> dict[str, str]:
+        paths = {file: self.get(name) for file, name in TEMPLATES.items()}
+        return {file: path for file, path in paths.items() if path and path != f"{file}.j2"}
+
+    def render_templates(self) -> dict[str, str]:
+        """The user's own templates, through Ansible's search and settings."""
+        rendered = {}
+        variables = self.raw | {"ansible_search_path": self._action._task.get_search_path()}
+        for file, path in self._own_templates().items():
+            if file == "mpi.conf" and not self.get("mpi_config"):
+                continue
+            lookup = self._action._shared_loader_obj.lookup_loader.get(
+                "ansible.builtin.template", loader=self._action._loader, templar=self._templar
+            )
+            try:
+                rendered[file] = lookup.run([path], variables=variables, convert_data=False)[0] or ""
+            except AnsibleError as error:
+                raise AnsibleError(f"{PREFIX}{TEMPLATES[file]} cannot be rendered: {error}") from None
+        return rendered

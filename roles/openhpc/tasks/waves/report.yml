@@ -1,0 +1,4 @@
+---
+- name: Fail the hosts that are not as declared
+  slurm_stage:
+    stage: report
