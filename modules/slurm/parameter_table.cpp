@@ -336,7 +336,7 @@ constexpr auto node_key_rows = std::to_array<Parameter>({
     {.name = "Features", .kind = Kind::names},
     slurmd_loads({.name = "Gres"}),
     {.name = "GresConf", .since = {25, 11}},
-    {.name = "MemSpecLimit", .kind = Kind::number},
+    slurmctld_loads({.name = "MemSpecLimit", .kind = Kind::number}),
     {.name = "NodeAddr"},
     {.name = "NodeHostname"},
     {.name = "Parameters", .kind = Kind::flags, .since = {25, 11}},
