@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from lab import Cluster, Site, Witness
+from lab import RUNTIME, Cluster, Site, Witness
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +17,12 @@ def cluster() -> Cluster:
 def site(cluster: Cluster) -> Site:
     """The declaration that is live. A test edits it only for a change that is to succeed."""
     return Site(cluster, os.environ["SLURMWRIGHT_NODES"].split())
+
+
+@pytest.fixture(scope="session")
+def runtime_only(site: Site) -> None:
+    """Plays leave out the role's package checks, which cost as much as all the rest."""
+    site.tasks = [RUNTIME]
 
 
 @pytest.fixture

@@ -1,4 +1,8 @@
-from lab import ROLE
+import pytest
+
+from lab import RUNTIME
+
+pytestmark = pytest.mark.usefixtures("runtime_only")
 
 
 def test_every_node_serves(witness):
@@ -81,7 +85,7 @@ def test_handlers_restart_the_daemons_in_order(cluster, site, witness, job):
     invocations = witness.invocations()
 
     handlers = [f"Restart {daemon} service" for daemon in ("slurmd", "slurmctld", "slurmdbd")]
-    site.deploy(tasks=[ROLE, {"ansible.builtin.debug": None, "changed_when": True, "notify": handlers}])
+    site.deploy(tasks=[RUNTIME, {"ansible.builtin.debug": None, "changed_when": True, "notify": handlers}])
 
     expected = [("ctl", "slurmdbd"), ("ctl", "slurmctld"), ("c0", "slurmd"), ("c1", "slurmd")]
     assert witness.started_since(invocations) == set(expected)

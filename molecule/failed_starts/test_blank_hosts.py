@@ -2,6 +2,9 @@ import pytest
 
 from lab import WITHOUT_CGROUPS
 
+pytestmark = pytest.mark.usefixtures("runtime_only")
+
+
 NODE_DEFINED_TWICE = """\
 ClusterName=hpc
 SlurmctldHost=ctl

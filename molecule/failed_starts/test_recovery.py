@@ -1,3 +1,8 @@
+import pytest
+
+pytestmark = pytest.mark.usefixtures("runtime_only")
+
+
 def test_the_good_deployment_works_after_the_bad_ones(witness):
     assert witness.serving_nodes() == ["c0", "c1"]
     assert witness.run_on("c0", "c1") == ["c0", "c1"]

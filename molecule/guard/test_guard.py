@@ -4,6 +4,9 @@ import pytest
 
 from lab import wait_until
 
+pytestmark = pytest.mark.usefixtures("runtime_only")
+
+
 ADMINS_REASON = "fan is loud, ticket=4711"
 
 

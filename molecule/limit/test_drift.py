@@ -1,3 +1,8 @@
+import pytest
+
+pytestmark = pytest.mark.usefixtures("runtime_only")
+
+
 def test_a_hand_edit_that_went_live_is_undone(cluster, site, witness, job):
     cluster["ctl"].output("echo MinJobAge=777 >>/etc/slurm/slurm.conf && scontrol reconfigure")
     assert witness.live("MinJobAge") == "777 sec"

@@ -1,4 +1,8 @@
+import pytest
+
 from lab import wait_until
+
+pytestmark = pytest.mark.usefixtures("runtime_only")
 
 
 def node_lines(cluster):

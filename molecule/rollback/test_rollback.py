@@ -1,5 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
+pytestmark = pytest.mark.usefixtures("runtime_only")
+
+
 ROLLED_BACK = "live again"
 
 

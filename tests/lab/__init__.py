@@ -1,7 +1,7 @@
 """Throw-away Slurm hosts with real systemd, sshd, munge and MariaDB, and no Docker. See docs/testing.md."""
 
 from .cluster import Cluster
-from .declaration import ROLE, WITHOUT_CGROUPS, Site
+from .declaration import ROLE, RUNTIME, WITHOUT_CGROUPS, Site
 from .host import Host
 from .image import SUITES, Image
 from .play import PlayResult
@@ -11,6 +11,7 @@ from .witness import Witness
 __all__ = [
     "CHECKOUT",
     "ROLE",
+    "RUNTIME",
     "SUITES",
     "WITHOUT_CGROUPS",
     "Cluster",

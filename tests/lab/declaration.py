@@ -13,6 +13,7 @@ from .play import PlayResult, run_playbook
 from .system import CHECKOUT, LabError
 
 ROLE = {"ansible.builtin.import_role": {"name": "openhpc"}}
+RUNTIME = {"ansible.builtin.import_role": {"name": "openhpc", "tasks_from": "runtime.yml"}}
 
 # No cgroup controller reaches the hosts.
 WITHOUT_CGROUPS = {
@@ -31,6 +32,7 @@ class Site:
     def __init__(self, cluster: Cluster, nodes: Sequence[str] = ()) -> None:
         self.cluster = cluster
         self.groups: dict[str, list[str]] = {"control": ["ctl"], "hpc_compute": [*nodes]}
+        self.tasks: Sequence[Mapping[str, Any]] = [ROLE]
         self.host_vars: dict[str, dict[str, Any]] = {}
         self.vars: dict[str, Any] = {
             "openhpc_cluster_name": "hpc",
@@ -80,19 +82,19 @@ class Site:
     def play(
         self,
         *flags: str,
-        tasks: Sequence[Mapping[str, Any]] = (ROLE,),
+        tasks: Sequence[Mapping[str, Any]] = (),
         keywords: Mapping[str, Any] | None = None,
         playbook: str | Path | None = None,
         kill_when: Callable[[], object] | None = None,
         timeout: float = 300,
     ) -> PlayResult:
-        """Runs `tasks` on all hosts with further play `keywords`, or else a `playbook` given by path or full name.
+        """Runs `tasks` (or the site's own) on all hosts with further play `keywords`, or else a `playbook`.
 
         The play is killed as soon as `kill_when` returns something true.
         """
         with tempfile.TemporaryDirectory(dir=self.cluster.folder, prefix="play-") as name:
             folder = Path(name)
-            play = {"hosts": "all", "gather_facts": False, "tasks": [*tasks], **(keywords or {})}
+            play = {"hosts": "all", "gather_facts": False, "tasks": [*(tasks or self.tasks)], **(keywords or {})}
             (folder / "site.yml").write_text(json.dumps([play], indent=2))
             (folder / "inventory.json").write_text(json.dumps(self.inventory(), indent=2))
             # An empty configuration, so that neither the user's nor Molecule's settings change what tests see.
