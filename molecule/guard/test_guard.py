@@ -59,7 +59,7 @@ def test_refuses_to_lose_a_pending_job(draft, witness, pending_job, nothing_is_t
 def test_a_drain_that_times_out_changes_nothing(draft, witness, job, nothing_is_touched):
     remove_node(draft)
     draft.vars |= {"openhpc_on_busy": "drain", "openhpc_drain_timeout": 1}
-    assert draft.fail().missing("openhpc_drain_timeout", job) == []
+    assert draft.fail().missing("drain.timeout", job) == []
     assert witness.job_state(job) == "RUNNING"
     assert witness.serving_nodes() == ["c0", "c1"]
 
