@@ -14,7 +14,7 @@ def slurm_conf(cluster):
 
 def test_a_change_that_breaks_the_controller_is_undone(cluster, draft, witness, job):
     before = slurm_conf(cluster)
-    draft.config |= {"JobSubmitPlugins": "nosuch", "KillWait": 47}
+    draft.config.update(JobSubmitPlugins="nosuch", KillWait=47)
 
     assert draft.fail().missing("slurmctld", "nosuch", ROLLED_BACK) == []
 
@@ -26,7 +26,7 @@ def test_a_change_that_breaks_the_controller_is_undone(cluster, draft, witness, 
 
 def test_a_change_that_breaks_every_node_is_undone(cluster, draft, witness):
     before = slurm_conf(cluster)
-    draft.config |= {"TaskPlugin": "task/nosuch", "KillWait": 47}
+    draft.config.update(TaskPlugin="task/nosuch", KillWait=47)
 
     assert draft.fail().missing("slurmd", "nosuch", ROLLED_BACK) == []
 
