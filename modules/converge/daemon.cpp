@@ -102,6 +102,12 @@ Holding holding_on_disk(const Unit& unit, const Expectation& expected, Version v
     return config.empty() ? holding : Holdings(config, version).node(own_node_name(unit, config, expected.node));
 }
 
+bool is_converting(const Unit& unit, const Expectation& expected) {
+    return unit.name == slurmdbd && unit.running() &&
+           LogMark(unit, expected, unit.started_at).read().shows_long_work() &&
+           !probe_answers(unit, expected, Seconds(4)).ready;
+}
+
 Daemon::Daemon(std::string name, Expectation expected) : name_(std::move(name)), expected_(std::move(expected)) {}
 
 void Daemon::start() {
@@ -132,6 +138,12 @@ void Daemon::stop() const {
     const auto unit = read_unit(name_);
     if (unit.state == "inactive" || unit.state == "failed") {
         return;
+    }
+    if (is_converting(unit, expected_)) {
+        throw Failure(
+            Diagnosis{.summary = "Refused: slurmdbd on {hosts} is converting the database, and must not be stopped.",
+                      .remedy = "Run again when it is done.",
+                      .kind = "refused"});
     }
     systemctl({"stop", "--no-block", name_});
     // slurmctld saves its state as it stops, so only a daemon that does nothing at all is killed.
@@ -195,10 +207,10 @@ void Daemon::set_enabled(bool enabled) const {
 
 void Daemon::record() const {
     const auto unit = read_unit(name_);
-    const auto version = name_ == munge ? std::nullopt : Version::find_in(program_version(unit.program));
+    const auto version = name_ == munge ? "" : program_version(unit.program);
+    const auto holds = holding_on_disk(unit, expected_, Version::find_in(version).value_or(newest_known));
     auto record = load_host_record();
-    record.daemons[name_] = {unit.invocation, unit.pid,
-                             holding_on_disk(unit, expected_, version.value_or(newest_known))};
+    record.daemons[name_] = {unit.invocation, unit.pid, holds, version};
     save_host_record(record);
 }
 
@@ -229,9 +241,12 @@ void Daemon::watch(const LogMark& mark, std::string_view occasion) {
         // A unit that waits for others to start is systemd's to time.
         const bool queued = unit.has_job && !unit.running();
         if ((!queued && patience.exhausted_by(log, unit)) ||
-            (clock.past(expected_.timeout) && !log.shows_long_work())) {
+            clock.past(log.shows_long_work() ? expected_.conversion_timeout : expected_.timeout)) {
             Diagnosis diagnosis{.summary = fmt::format("{} on {{hosts}} {}, {:.0f} s after its {}.", name_,
                                                        probe.lacking, clock.elapsed().count(), occasion)};
+            if (log.shows_long_work()) {
+                diagnosis.now = "It is still converting the database, and was left running. Run again when it is done.";
+            }
             if (!probe.evidence.empty()) {
                 diagnosis.evidence = {fmt::format("{}, its client: {}", short_hostname(), probe.evidence)};
             }
@@ -248,10 +263,16 @@ void Daemon::fail(Diagnosis diagnosis, const Log& log, const Unit& unit) const {
         said.add("its client", join(clients, "\n"));
         Diagnosis second;
         said.explain(second, "");
-        diagnosis = {diagnosis.summary, second.cause, diagnosis.evidence, second.remedy};
+        diagnosis.cause = second.cause;
+        diagnosis.remedy = second.remedy;
         diagnosis.kind = second.kind;
         diagnosis.symptom = true;
         append(diagnosis.evidence, clients);
+    }
+    if (diagnosis.cause.empty() && name_ == slurmdbd && unit.running()) {
+        diagnosis.remedy = fmt::format("It listens only once it has its database: check that the server runs, and the "
+                                       "password. With {}=info in slurmdbd.conf it logs the reason.",
+                                       slurmdbd_journal_key);
     }
     if (diagnosis.cause.empty() && !unit.running()) {
         diagnosis.cause =

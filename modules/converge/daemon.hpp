@@ -33,6 +33,9 @@ private:
     std::int64_t started_at_ = 0;
 };
 
+// Whether slurmdbd is in the one piece of work that must never be cut short.
+bool is_converting(const Unit& unit, const Expectation& expected);
+
 // What the daemon would hold if it started now.
 Holding holding_on_disk(const Unit& unit, const Expectation& expected, Version version);
 

@@ -71,7 +71,12 @@ void HostWork::take(const Step& step) {
 }
 
 Daemon HostWork::daemon(const std::string& name, bool pushed) const {
-    Expectation expected{run_.conf_path, context_.host, run_.node_meaning, 0, Seconds(run_.start_timeout)};
+    Expectation expected{run_.conf_path,
+                         context_.host,
+                         run_.node_meaning,
+                         0,
+                         Seconds(run_.start_timeout),
+                         Seconds(run_.conversion_timeout)};
     if (pushed && name == slurmd) {
         const auto version = Version::find_in(program_version(read_unit(slurmd).program));
         expected.replaces_pid = version.value_or(newest_known) >= reconfigure_by_exec ? context_.slurmd_pid : 0;

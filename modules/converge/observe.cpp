@@ -53,6 +53,7 @@ DaemonState observe_daemon(const Unit& unit, const Expectation& expected, const 
         return state;
     }
     state.answers = probe_answers(unit, expected, answer_limit).ready;
+    state.converting = !state.answers && is_converting(unit, expected);
     state.binary_replaced = program_was_replaced(unit.pid);
     state.conf_server = option_value(process_arguments(unit.pid), "--conf-server");
     const auto& recorded = lookup(record.daemons, unit.name);

@@ -13,6 +13,7 @@ struct Expectation {
     std::string meaning = {}; // what slurmd or sackd must hold; empty for whatever it fetches
     int replaces_pid = 0;     // a reconfigure must have put another process in this one's place
     Seconds timeout = Seconds(300);
+    Seconds conversion_timeout = Seconds(2700);
 };
 
 struct Probe {

@@ -23,6 +23,7 @@ void refuse_bad_files(const Config& config, Version version) {
 void take_service_steps(const ServiceRequest& request, Order order, bool as_controller) {
     order.run.conf_path = request.expected.conf_path;
     order.run.start_timeout = static_cast<std::int64_t>(request.expected.timeout.count());
+    order.run.conversion_timeout = static_cast<std::int64_t>(request.expected.conversion_timeout.count());
     order.run.generation = load_host_record().generation;
     const OrderContext context{.host = short_hostname()};
     OrderResult result;

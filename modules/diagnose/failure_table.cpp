@@ -7,6 +7,7 @@ namespace {
 
 using enum Weight;
 
+constexpr std::string_view same_key_and_time = "Give both the same munge key, and synchronise their clocks.";
 constexpr std::string_view same_key = "Give every host the same munge key, and restart munge.";
 constexpr std::string_view container_plugins =
     "Give the host one cgroup hierarchy with its controllers. In a container, set ProctrackType=proctrack/linuxproc, "
@@ -17,6 +18,10 @@ constexpr std::string_view own_dbd_conf = "slurmdbd.conf must belong to SlurmUse
 constexpr std::string_view state_folder = "Create StateSaveLocation, owned by SlurmUser, on a writable file system.";
 
 constexpr auto failure_rows = std::to_array<KnownFailure>({
+    // Containers mount their cgroups read-only, which no remount mends.
+    {"cgroup", "unable to create cgroup", "the cgroup plugins cannot create {}", container_plugins, cause, "cgroup '",
+     "'"},
+
     // The host
     {"disk_full", "No space left on device", "a disk is full", "Free some space."},
     {"read_only", "Read-only file system", "a folder that it writes to is read-only", "Mount it writable."},
@@ -172,12 +177,13 @@ constexpr auto failure_rows = std::to_array<KnownFailure>({
     {"gres_affinity", "doesn't match socket boundaries", "the cores of a GPU split a socket",
      "Correct the node's geometry, or Cores in gres.conf.", incident},
     {"credential_rejected", "Protocol authentication error", "the other host rejects this one's credential",
-     "Give both the same munge key, and synchronise their clocks.", incident},
+     same_key_and_time, incident},
     {"credential_rejected", "failed to fetch remote configs: Protocol auth",
-     "the controller rejects this host's credential", "Give both the same munge key, and synchronise their clocks.",
-     symptom},
+     "the controller rejects this host's credential", same_key_and_time, symptom},
     {"credential_rejected", "Unable to register: Zero Bytes", "the controller rejects this host's credential",
-     "Give both the same munge key, and synchronise their clocks.", symptom},
+     same_key_and_time, symptom},
+    {"credential_rejected", "failed to fetch remote configs: Zero Bytes",
+     "the controller rejects this host's credential", same_key_and_time, symptom},
     {"no_config_source", "DNS SRV lookup failed", "it has no slurm.conf and knows no controller",
      "Start slurmd with --conf-server, or install the file.", stuck},
     {"no_config_source", "Could not establish a configuration source", "it has no slurm.conf and knows no controller",

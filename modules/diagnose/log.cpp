@@ -89,8 +89,8 @@ bool Log::shows_stuck() const {
 bool Log::shows_long_work() const {
     return std::ranges::any_of(lines_, [](const LogLine& line) {
         const auto text = lower(line.text);
-        return contains(text, "converting") || contains(text, "_shutdown_bu_thread") ||
-               contains(text, "waiting for a backup");
+        return contains(text, "converting") || contains(text, "adding column") ||
+               contains(text, "updating database tables");
     });
 }
 

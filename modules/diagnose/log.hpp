@@ -19,7 +19,7 @@ public:
 
     // A known failure that no waiting will end.
     [[nodiscard]] bool shows_stuck() const;
-    // Work that is slow and silent, and must not be mistaken for a hang.
+    // A conversion of the database, which is slow and silent, and must not be mistaken for a hang.
     [[nodiscard]] bool shows_long_work() const;
     // The lines that name one of these hosts or addresses, each with the line before it.
     [[nodiscard]] Log about(const Strings& names) const;

@@ -13,8 +13,9 @@ struct DaemonRecord {
     std::string invocation;
     int pid = 0;
     Holding holds;
+    std::string version = {};
 };
-SLURMWRIGHT_JSON(DaemonRecord, invocation, pid, holds)
+SLURMWRIGHT_JSON(DaemonRecord, invocation, pid, holds, version)
 
 struct HostRecord {
     std::int64_t generation = 0;

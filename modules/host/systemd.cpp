@@ -100,7 +100,8 @@ void systemctl(const Strings& arguments) {
     Strings argv{"systemctl"};
     append(argv, arguments);
     spdlog::info("{}", join(argv, " "));
-    run_or_fail({argv, limit});
+    // Every daemon here has a unit, and mirroring that to init scripts takes seconds.
+    run_or_fail({.argv = argv, .limit = limit, .environment = {{"SYSTEMCTL_SKIP_SYSV", "1"}}});
 }
 
 std::string read_journal(const std::string& unit, double since) {

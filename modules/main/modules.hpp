@@ -14,6 +14,7 @@ Module slurm_info_module();
 Module slurm_node_module();
 Module slurm_plan_module();
 Module slurm_service_module();
+Module slurmdbd_conversion_module();
 
 std::vector<Module> all_modules();
 

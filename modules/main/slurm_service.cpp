@@ -19,12 +19,13 @@ void run_slurm_service(Call& call) {
     }
     call.findings.throw_errors();
     prefer_program_folder(call.text("bin_dir"));
-    const ServiceRequest request{
-        name,
-        call.text("state"),
-        {.conf_path = call.text("slurm_conf_path"), .timeout = Seconds(call.number("timeout"))},
-        call.flag("force"),
-        call.check_mode};
+    const ServiceRequest request{name,
+                                 call.text("state"),
+                                 {.conf_path = call.text("slurm_conf_path"),
+                                  .timeout = Seconds(call.number("timeout")),
+                                  .conversion_timeout = Seconds(call.number("conversion_timeout"))},
+                                 call.flag("force"),
+                                 call.check_mode};
     const auto unit = read_unit(name);
     if (!unit.loaded && !call.check_mode) {
         throw Failure(
@@ -72,6 +73,8 @@ Module slurm_service_module() {
               .choices = {"started", "stopped", "restarted", "reloaded"}},
              {"enabled", Type::boolean, "Whether it starts at boot."},
              {"timeout", Type::integer, "Seconds for a daemon that makes progress to come up.", 300},
+             {"conversion_timeout", Type::integer,
+              "Seconds for slurmdbd to convert its database. It is never stopped meanwhile.", 2700},
              {"force", Type::boolean, "Let slurmctld read a configuration that loses jobs.", false},
              conf_path_option(),
              bin_dir_option()},

@@ -71,6 +71,9 @@ Steps want_running(const Observation& host, const std::string& daemon, const std
     if (!state.running) {
         return {{Action::start, daemon, "it is not running"}};
     }
+    if (state.converting) {
+        return {{Action::await, daemon, "it is converting the database"}};
+    }
     const auto reason = stale.empty() ? restart_need(host, daemon) : stale;
     return reason.empty() ? Steps{} : Steps{{Action::restart, daemon, reason}};
 }

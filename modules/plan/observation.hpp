@@ -35,11 +35,12 @@ struct DaemonState {
     // When the process started, if `holds` is only inferred from its files. 0 if a record vouches for it.
     std::int64_t unrecorded_since = 0;
     std::string conf_server = {}; // of the running process
+    bool converting = false;
 
     [[nodiscard]] Version release() const { return Version::find_in(version).value_or(newest_known); }
 };
 SLURMWRIGHT_JSON(DaemonState, installed, enabled, running, answers, binary_replaced, version, holds, unrecorded_since,
-                 conf_server)
+                 conf_server, converting)
 
 struct PathState {
     bool exists = false;

@@ -47,6 +47,7 @@ std::string Step::text() const {
         {Action::stop, "stop {}"},
         {Action::await, "check {}"},
         {Action::record, "record what {} holds"},
+        {Action::back_up, "back up the database of {}"},
         {Action::check_shared, "check that {} is shared"},
         {Action::start_previous, "start {} on its previous configuration"},
         {Action::guard, "keep jobs away from the change"},
@@ -89,7 +90,8 @@ Json plan_waves(const std::vector<Assignment>& assignments) {
     };
     static const std::map<Wave, Row> rows{{Wave::fence, {"Keep jobs away from the change", "one_host"}},
                                           {Wave::stop, {"Stop what must not meet the new controller", "each_host"}},
-                                          {Wave::keys, {"Change the munge key", "each_host"}},
+                                          {Wave::keys, {"Put keys and files in place", "each_host"}},
+                                          {Wave::upgrade, {"Back up the database before it is converted", "upgrade"}},
                                           {Wave::database, {"Converge slurmdbd", "each_host"}},
                                           {Wave::controller, {"Converge the controller", "one_host"}},
                                           {Wave::backups, {"Converge the backup controllers", "each_host"}},

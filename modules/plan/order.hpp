@@ -22,6 +22,7 @@ enum class Action {
     await, // it should work, or take what the controller pushes, with no help
     record,
     check_shared,
+    back_up,
     // On the controller.
     start_previous,
     guard,
@@ -40,9 +41,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(
     {BOOST_PP_SEQ_FOR_EACH(SLURMWRIGHT_ACTION, _,
                            BOOST_PP_VARIADIC_TO_SEQ(none, make_folder, write, create_empty, close_to_group,
                                                     set_conf_server, allow_configless, write_facts, enable, disable,
-                                                    start, restart, stop, await, record, check_shared, start_previous,
-                                                    guard, write_config, remove_config, copy_state, forget_cluster,
-                                                    mark_shared, reconfigure, lift_fences, verify))})
+                                                    start, restart, stop, await, record, check_shared, back_up,
+                                                    start_previous, guard, write_config, remove_config, copy_state,
+                                                    forget_cluster, mark_shared, reconfigure, lift_fences, verify))})
 
 struct Step {
     Action action = Action::none;
@@ -64,6 +65,7 @@ enum class Wave {
     fence,
     stop,
     keys,
+    upgrade, // tasks of its own, since the backup is the site's command on a host of its choice
     database,
     controller,
     backups,
@@ -77,6 +79,7 @@ enum class Wave {
 NLOHMANN_JSON_SERIALIZE_ENUM(Wave, {{Wave::fence, "fence"},
                                     {Wave::stop, "stop"},
                                     {Wave::keys, "keys"},
+                                    {Wave::upgrade, "upgrade"},
                                     {Wave::database, "database"},
                                     {Wave::controller, "controller"},
                                     {Wave::backups, "backups"},
@@ -99,10 +102,11 @@ struct RunSettings {
     std::string conf_path = "/etc/slurm/slurm.conf";
     std::string bin_dir = {};
     std::int64_t start_timeout = 300;
+    std::int64_t conversion_timeout = 2700;
     std::int64_t generation = 0; // rises with each plan, so that a host can refuse a stale one
     std::string node_meaning = {};
 };
-SLURMWRIGHT_JSON(RunSettings, conf_path, bin_dir, start_timeout, generation, node_meaning)
+SLURMWRIGHT_JSON(RunSettings, conf_path, bin_dir, start_timeout, conversion_timeout, generation, node_meaning)
 
 // What the controller's waves need beside their steps.
 struct ControllerBrief {

@@ -74,7 +74,9 @@ private:
         const bool in_service =
             seen.daemon(slurmd).running || seen.daemon(slurmctld).running || seen.daemon(slurmdbd).running;
         // Running daemons cannot talk across two keys, so they all change at once, before anything else.
-        if (const auto keys = want_munge(seen, munge_key_); in_service && starts_daemon(keys, munge)) {
+        const bool may_convert = seen.duties.database && seen.duties.started &&
+                                 (!seen.daemon(slurmdbd).running || seen.daemon(slurmdbd).binary_replaced);
+        if (const auto keys = want_munge(seen, munge_key_); may_convert || (in_service && starts_daemon(keys, munge))) {
             schedule_.add(Wave::keys, host, keys);
         } else {
             schedule_.add_first(host, keys);
@@ -85,7 +87,13 @@ private:
             schedule_.add(in_service ? Wave::keys : Wave::nodes, host, files);
         }
         if (seen.duties.database) {
-            schedule_.add(Wave::database, host, database_steps(request_, seen, host, target_.after, plan_, findings_));
+            auto steps = database_steps(request_, seen, host, target_.after, plan_, findings_);
+            if (may_convert) { // the check needs slurmdbd.conf and munge, and only the start comes after it
+                schedule_.add(Wave::keys, host, {steps.begin(), steps.end() - 1});
+                schedule_.add(Wave::upgrade, host, {{Action::back_up, slurmdbd, "if its start will convert it"}});
+                steps.erase(steps.begin(), steps.end() - 1);
+            }
+            schedule_.add(Wave::database, host, steps);
         }
         if (seen.duties.control && host != controller_) {
             const auto steps = backup_steps(request_, seen, target_.after, transition_, mark_);

@@ -24,6 +24,8 @@ Request read_request(const Json& options, const std::string& prefix, Findings& f
     }
     request.run.bin_dir = entry.text("bin_dir");
     request.run.start_timeout = as_integer(entry["start_timeout"]).value_or(request.run.start_timeout);
+    request.run.conversion_timeout =
+        as_integer(entry["slurm_accounting_storage_backup_timeout"]).value_or(request.run.conversion_timeout);
     request.munge_key = read_key(entry, "munge_key_b64");
     if (request.munge_key.empty() && entry.has("munge_key")) {
         request.munge_key = read_key(entry, "munge_key");

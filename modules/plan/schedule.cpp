@@ -5,8 +5,8 @@ namespace {
 
 std::vector<Withdrawal> waves_after(Wave failed) {
     std::vector<Withdrawal> later;
-    for (const auto wave : {Wave::stop, Wave::keys, Wave::database, Wave::controller, Wave::backups, Wave::first_node,
-                            Wave::second_node, Wave::nodes}) {
+    for (const auto wave : {Wave::stop, Wave::keys, Wave::upgrade, Wave::database, Wave::controller, Wave::backups,
+                            Wave::first_node, Wave::second_node, Wave::nodes}) {
         if (wave > failed) {
             later.push_back({wave});
         }

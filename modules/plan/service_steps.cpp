@@ -30,7 +30,9 @@ Steps database_steps(const Request& request, const Observation& seen, const std:
     const auto old_text = from_base64(seen.slurmdbd_text).value_or("");
     auto text = render_slurmdbd_conf(lookup(request.database_options, host), request.declaration.prefix,
                                      jwt_key_file(request, after), findings);
-    if (plain_meaning(text) == plain_meaning(slurmdbd_journal_key + "=info\n" + old_text)) {
+    const auto& daemon = seen.daemon(slurmdbd);
+    const bool keeps_running = daemon.running && restart_need(seen, slurmdbd).empty();
+    if (plain_meaning(text) == plain_meaning((keeps_running ? slurmdbd_journal_key + "=info\n" : "") + old_text)) {
         text = old_text;
     } else {
         plan.diffs.push_back(
@@ -39,7 +41,6 @@ Steps database_steps(const Request& request, const Observation& seen, const std:
     auto steps = want_file(seen, path, text, lookup(plain_settings(text), "slurmuser") + ":", 0600);
     append(steps, want_jwt_key(request, seen, after));
     append(steps, want_enabled(seen, slurmdbd));
-    const auto& daemon = seen.daemon(slurmdbd);
     const auto why =
         daemon.holds.meaning == plain_meaning(text) ? stale_jwt(request, daemon) : "it holds another slurmdbd.conf";
     append(steps, want_running(seen, slurmdbd, why));

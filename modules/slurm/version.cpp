@@ -36,4 +36,11 @@ Version oldest_compatible(Version target) {
     return target;
 }
 
+int database_schema(Version version) {
+    static constexpr std::array<std::pair<Version, int>, 6> newest_first{
+        {{{24, 11}, 16}, {{23, 11}, 15}, {{23, 2}, 13}, {{22, 5}, 12}, {{21, 8}, 10}, {{20, 11}, 9}}};
+    const auto* found = std::ranges::find_if(newest_first, [&](const auto& row) { return row.first <= version; });
+    return found == newest_first.end() ? 0 : found->second;
+}
+
 } // namespace slurmwright

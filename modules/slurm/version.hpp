@@ -28,4 +28,7 @@ inline constexpr Version newest_known{26, 5};
 // The oldest release whose state, database and daemons `target` can take over.
 Version oldest_compatible(Version target);
 
+// The number that this release keeps in the accounting database's convert_version_table.
+int database_schema(Version version);
+
 } // namespace slurmwright

@@ -156,6 +156,10 @@ options:
     description: Seconds for a daemon that makes progress to come up.
     type: int
     default: 300
+  slurm_accounting_storage_backup_timeout:
+    description: Seconds for a conversion of the database.
+    type: int
+    default: 2700
   force_slurmdspooldir_change:
     description: Move SlurmdSpoolDir even under running jobs.
     type: bool

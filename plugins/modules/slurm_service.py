@@ -31,6 +31,10 @@ options:
     description: Seconds for a daemon that makes progress to come up.
     type: int
     default: 300
+  conversion_timeout:
+    description: Seconds for slurmdbd to convert its database. It is never stopped meanwhile.
+    type: int
+    default: 2700
   force:
     description: Let slurmctld read a configuration that loses jobs.
     type: bool

@@ -43,6 +43,7 @@ CLUSTER = [
     "on_busy",
     "drain_timeout",
     "start_timeout",
+    "slurm_accounting_storage_backup_timeout",
     "force_slurmdspooldir_change",
 ]
 DATABASE = [

@@ -1,0 +1,23 @@
+#include "converge/database.hpp"
+#include "main/modules.hpp"
+
+namespace slurmwright {
+
+Module slurmdbd_conversion_module() {
+    return {"slurmdbd_conversion",
+            "Tell whether slurmdbd's next start will convert the accounting database",
+            {"A conversion cannot be undone, so this is the moment for a backup. It reads the login from "
+             "slurmdbd.conf, and changes nothing."},
+            {conf_path_option()},
+            {{"due", "bool", "Whether it will."}, {"reason", "str", "Why, or empty."}},
+            R"(- name: Find out whether the database needs a backup first
+  slurmwright.hpc.slurmdbd_conversion:
+  register: conversion
+)",
+            [](Call& call) {
+                const auto reason = conversion_due(call.text("slurm_conf_path"));
+                call.result.update({{"due", !reason.empty()}, {"reason", reason}});
+            }};
+}
+
+} // namespace slurmwright

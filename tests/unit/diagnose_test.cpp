@@ -1,0 +1,162 @@
+#include "diagnose/log.hpp"
+#include "diagnose/report.hpp"
+#include "support.hpp"
+
+#include <filesystem>
+
+namespace slurmwright::testing {
+namespace {
+
+Log log_of(const std::string& name) {
+    Log log;
+    log.add("journal", recorded(name + ".log"));
+    return log;
+}
+
+Diagnosis explained(const std::string& name) {
+    Diagnosis diagnosis;
+    log_of(name).explain(diagnosis, "host");
+    return diagnosis;
+}
+
+// The kind that each provoked failure must be given, by part of its recording's name. The first that fits counts.
+const Pairs expected_kinds{{"healthy", ""},
+                           {"hardware-differs", ""},
+                           {"log-folder-missing", ""},
+                           {"etc-group-writable", "munge_key_insecure"},
+                           {"key-mode", "munge_key_insecure"},
+                           {"key-owner", "munge_key_insecure"},
+                           {"key-missing", "munge_key_missing"},
+                           {"key-too-short", "munge_key_short"},
+                           {"plugin-missing", "plugin_missing"},
+                           {"without-shared-state", "state_not_shared"},
+                           {"bad-hostlist", "bad_hostlist"},
+                           {"bad-number", "syntax"},
+                           {"syntax-error", "syntax"},
+                           {"cluster-id", "cluster_id"},
+                           {"cluster-name", "cluster_name"},
+                           {"config-missing", "unit_condition"},
+                           {"unmet-condition", "unit_condition"},
+                           {"configless-disabled", "configless_off"},
+                           {"core-spec", "core_spec"},
+                           {"duplicate-partition", "duplicate_partition"},
+                           {"duplicated-node", "duplicate_node"},
+                           {"include-missing", "file_missing"},
+                           {"low-cpus", "low_cpus"},
+                           {"low-gres", "low_gres"},
+                           {"low-real-memory", "low_memory"},
+                           {"low-tmp-disk", "low_disk"},
+                           {"munge-stopped", "munge_down"},
+                           {"no-partition", "no_partition"},
+                           {"has-other-config", "config_differs"},
+                           {"unresolvable", "unresolved"},
+                           {"not-responding", "not_responding"},
+                           {"not-a-controller", "not_a_controller"},
+                           {"names-unknown-node", "unknown_node"},
+                           {"port-taken", "port_taken"},
+                           {"with-new-node", "node_set_changed"},
+                           {"unknown-key", "unknown_key"},
+                           {"slurmdbd-stopped", "slurmdbd_down"},
+                           {"state-folder", "state_folder"},
+                           {"state-incompatible", "state_version"},
+                           {"state-truncated", "state_truncated"},
+                           {"duplicate-switch", "switch_twice"},
+                           {"unknown-child", "switch_child"},
+                           {"tres-without", "tres_without_dbd"},
+                           {"unknown-qos", "unknown_qos"},
+                           {"unknown-slurm-user", "unknown_user"},
+                           {"wrong-munge-key-configless", "credential_rejected"},
+                           {"wrong-munge-key", "munge_key_differs"},
+                           {"cgroup", "cgroup"},
+                           {"gres-device", "gres_device"},
+                           {"no-config-source", "no_config_source"},
+                           {"no-controller", "controller_unreachable"},
+                           {"nvml", "no_nvml"},
+                           {"uid-differs", "uid_differs"},
+                           {"spool-parent", "spool_folder"},
+                           {"unknown-node-name", "unknown_node_name"},
+                           {"config-mode", "dbd_conf_mode"},
+                           {"config-owner", "dbd_conf_owner"},
+                           {"database-missing", "database_missing"},
+                           {"no-grant", "database_denied"},
+                           {"not-the-dbd-host", "not_dbd_host"},
+                           {"schema-too", "database_version"},
+                           {"server-stopped", "database_down"},
+                           {"wrong-password", "database_password"}};
+
+} // namespace
+
+TEST_CASE("each recorded failure is given its cause, and a healthy start none") {
+    const std::string release = GENERATE("22.05", "24.11");
+    int logs = 0;
+    for (const auto& entry : std::filesystem::directory_iterator(SOURCE_ROOT "/tests/recorded/" + release)) {
+        if (entry.path().extension() != ".log") {
+            continue;
+        }
+        ++logs;
+        const auto name = release + "/" + entry.path().stem().string();
+        const auto row =
+            std::ranges::find_if(expected_kinds, [&](const Pair& each) { return contains(name, each.key); });
+        const auto diagnosis = explained(name);
+        INFO(name << ": " << join(diagnosis.evidence, "\n"));
+        REQUIRE(row != expected_kinds.end());
+        CHECK(diagnosis.kind == row->value);
+        CHECK((row->value.empty() || (!diagnosis.evidence.empty() && !diagnosis.remedy.empty())));
+        CHECK((!contains(name, "healthy") || diagnosis.evidence.empty()));
+    }
+    CHECK(logs > 80);
+}
+
+TEST_CASE("a cause names the thing at fault") {
+    CHECK(explained("22.05/slurmctld-job-submit-plugin-missing").cause ==
+          "the plugin job_submit/nosuch is not installed");
+    CHECK(explained("24.11/slurmctld-unknown-key").cause == "this Slurm has no parameter SchedulerTyp");
+    CHECK(explained("24.11/slurmd-gres-device-missing").cause == "the device /dev/nosuch0 does not exist");
+}
+
+TEST_CASE("a daemon that retries for ever is told from one that is starting") {
+    CHECK(log_of("22.05/slurmdbd-wrong-password").shows_stuck());
+    CHECK(log_of("24.11/slurmd-no-controller-configless").shows_stuck());
+    CHECK(log_of("24.11/slurmctld-slurmdbd-stopped").shows_stuck());
+    for (const auto* healthy : {"22.05/slurmdbd-healthy", "24.11/slurmdbd-healthy", "24.11/slurmctld-healthy"}) {
+        CHECK_FALSE((log_of(healthy).shows_stuck() || log_of(healthy).shows_long_work()));
+    }
+}
+
+TEST_CASE("an unknown failure shows its fatal line, and not the noise of every start") {
+    auto log = log_of("22.05/slurmctld-healthy");
+    log.add("/var/log/slurmctld.log",
+            "[2026-01-01T00:00:00.000] error: odd thing\nslurmctld: fatal: never seen before\n");
+    Diagnosis diagnosis;
+    log.explain(diagnosis, "ctl");
+    CHECK(diagnosis.cause == "never seen before");
+    CHECK(diagnosis.evidence == Strings{"ctl, /var/log/slurmctld.log: error: odd thing",
+                                        "ctl, /var/log/slurmctld.log: fatal: never seen before"});
+}
+
+TEST_CASE("a node's symptom gives way to the cause in the controller's log") {
+    const std::string release = GENERATE("22.05", "24.11");
+    auto diagnosis = explained(release + "/slurmd-wrong-munge-key-configless");
+    const auto controller = log_of(release + "/slurmctld-wrong-munge-key");
+    add_controller_evidence(diagnosis, controller.about({"c7"}), "ctl");
+    CHECK(diagnosis.kind == "credential_rejected");
+    add_controller_evidence(diagnosis, controller.about({"c0"}), "ctl");
+    CHECK(diagnosis.kind == "munge_key_differs");
+    CHECK_THAT(diagnosis.evidence.back(), Contains("ctl, journal: error: Munge decode failed"));
+}
+
+TEST_CASE("one failure on 500 hosts is said once, after its root cause") {
+    Diagnoses all;
+    for (int node = 0; node < 500; ++node) {
+        all.push_back({.summary = fmt::format("slurmd on {{hosts}} exited {} s after its start.", node),
+                       .cause = "it cannot reach slurmctld",
+                       .hosts = {fmt::format("c{}", node)},
+                       .symptom = true});
+    }
+    all.push_back({.summary = "slurmctld on {hosts} exited.", .evidence = {"one", "two"}, .hosts = {"ctl"}});
+    CHECK(report_lines(fold_diagnoses(all)) == Strings{"slurmctld on ctl exited.", "  evidence  one", "            two",
+                                                       "slurmd on c[0-499] exited 0 s after its start.",
+                                                       "  cause     it cannot reach slurmctld"});
+}
+
+} // namespace slurmwright::testing

@@ -1,0 +1,148 @@
+#include "scenario.hpp"
+
+namespace slurmwright::testing {
+
+TEST_CASE("removing a node is refused for every job that depends on it") {
+    Scenario cluster("22.05");
+    cluster.remove_node("c1");
+    auto job = pending();
+    SECTION("running on it") {
+        job = running("c[0-1]");
+    }
+    SECTION("suspended on it") {
+        job = running("c1");
+        job.state = "SUSPENDED";
+    }
+    SECTION("requiring it") {
+        job.required_nodes = "c1";
+    }
+    SECTION("excluding it") {
+        job.excluded_nodes = "c1";
+    }
+    SECTION("in a reservation of only that node") {
+        job.reservation = "r";
+        cluster.queue.reservations = {{"r", "c1", ""}};
+    }
+    cluster.queue.jobs = {job};
+    CHECK_THAT(cluster.refusal(), Contains("Removing c1 would lose 1") && Contains(job.id + " (ada)"));
+    cluster.queue.jobs = {running("c0"), pending()};
+    CHECK(cluster.refusal().empty());
+}
+
+TEST_CASE("from 24.11 a job may exclude a node that is gone") {
+    Scenario cluster("24.11");
+    cluster.remove_node("c1");
+    cluster.queue.jobs = {pending()};
+    cluster.queue.jobs[0].excluded_nodes = "c1";
+    CHECK(cluster.refusal().empty());
+}
+
+TEST_CASE("removing a partition is refused for jobs that list it, even where squeue hides that") {
+    Scenario cluster("24.11");
+    cluster.options["partitions"] = Json::parse(R"([{"name": "compute"}, {"name": "extra", "nodegroups": "compute"}])");
+    cluster.converge();
+    cluster.options["partitions"].erase(1);
+    cluster.queue.jobs = {running("c0"), pending()};
+    CHECK(cluster.refusal().empty());
+    cluster.queue.jobs[1].partitions = "compute,extra";
+    cluster.queue.partition_lists = saved_name_lists(std::string("x,y\0\0\0\0\x0e"
+                                                                 "compute,extra\0",
+                                                                 22));
+    CHECK_THAT(cluster.refusal(), Contains("partition extra would lose 1 running job: 7 (ada); and 1 pending job: 8"));
+}
+
+TEST_CASE("any reconfigure would drop a partition made with scontrol") {
+    Scenario cluster("24.11");
+    cluster.controller.partitions["adhoc"] = "UP";
+    cluster.queue.jobs = {running("c0")};
+    cluster.queue.jobs[0].partitions = "adhoc";
+    CHECK(cluster.refusal().empty());
+    cluster.options["config"]["KillWait"] = 47;
+    CHECK_THAT(cluster.refusal(), Contains("partition adhoc, which no file defines"));
+}
+
+TEST_CASE("what a pending job asks for cannot vanish") {
+    Scenario cluster("24.11");
+    cluster.options["config"]["Licenses"] = "matlab:2";
+    cluster.options["nodegroups"][0].update(Json::parse(R"({"features": "fast", "gres": [{"conf": "tape:lto:1"}]})"));
+    cluster.converge();
+    cluster.options["config"].erase("Licenses");
+    cluster.options["nodegroups"][0] = Json::parse(R"({"name": "compute", "gres": [{"conf": "tape:dat:1"}]})");
+    auto& job = cluster.queue.jobs.emplace_back(pending());
+    job.gres = "gres/tape:1";
+    CHECK(cluster.refusal().empty());
+    job = {"8", "PENDING", "ada", "compute", "", "", "", "[fast*1|big]", "gres:tape:lto:1", "matlab:1"};
+    CHECK_THAT(cluster.refusal(), Contains("feature fast") && Contains("GRES tape:lto") && Contains("licence matlab"));
+}
+
+TEST_CASE("other GRES threaten only the jobs that hold some") {
+    Scenario cluster("24.11");
+    cluster.options["nodegroups"][0]["gres"] = Json::parse(R"([{"conf": "gpu:a:1", "file": "/dev/g0"}])");
+    cluster.converge();
+    cluster.options["nodegroups"][0]["gres"] = Json::parse(R"([{"conf": "gpu:a:2", "file": "/dev/g[0-1]"}])");
+    cluster.queue.jobs = {running("c0")};
+    CHECK(cluster.refusal().empty());
+    cluster.queue.jobs[0].exclusive = true;
+    CHECK_THAT(cluster.refusal(), Contains("Changing the GRES of c[0-1]"));
+}
+
+TEST_CASE("settings that jobs depend on are refused under them, and work when idle") {
+    const auto [key, value] = GENERATE(table<std::string, std::string>({{"SlurmdSpoolDir", "/elsewhere"},
+                                                                        {"StateSaveLocation", "/elsewhere"},
+                                                                        {"SelectType", "select/linear"},
+                                                                        {"ProctrackType", "proctrack/pgid"},
+                                                                        {"MaxJobCount", "2"}}));
+    Scenario cluster("24.11");
+    cluster.options["config"][key] = value;
+    CHECK(cluster.refusal().empty());
+    cluster.queue = {.jobs = {running("c0")}, .records = 2};
+    CHECK_THAT(cluster.refusal(), Contains(key) && Contains("7 (ada)"));
+}
+
+TEST_CASE("a moved state folder is copied while the controller is stopped") {
+    Scenario cluster("24.11");
+    cluster.options["config"]["StateSaveLocation"] = "/srv/state";
+    CHECK_THAT(join(cluster.steps(), "; "),
+               Contains("ctl: stop slurmctld; ctl: copy the controller's state to /srv/state; ctl: start slurmctld"));
+}
+
+TEST_CASE("drain and force go ahead, but a drain cannot help a job that needs the node") {
+    Scenario cluster("24.11");
+    cluster.remove_node("c1");
+    cluster.queue.jobs = {running("c1")};
+    cluster.options["on_busy"] = GENERATE("drain", "force");
+    CHECK(cluster.refusal().empty());
+    CHECK(cluster.plan.at_risk == Strings{"Removing c1 would lose 1 running job: 7 (ada)."});
+    cluster.queue.jobs.emplace_back(pending()).required_nodes = "c1";
+    CHECK(cluster.refusal().empty() == (cluster.options["on_busy"] == "force"));
+}
+
+TEST_CASE("a new munge key needs every busy host in the batch") {
+    Scenario cluster("24.11");
+    cluster.options["munge_key_b64"] = to_base64(std::string(shortest_key, 'n')) + "\n";
+    cluster.queue.jobs = {running("c1")};
+    CHECK(cluster.steps() == Strings{"c[0-1],ctl: write /etc/munge/munge.key", "c[0-1],ctl: restart munge"});
+    cluster.limit = {"ctl", "c0"};
+    CHECK_THAT(cluster.refusal(), Contains("munge key without c1 in this batch"));
+}
+
+TEST_CASE("with the controller down, the queue is unknown and not empty") {
+    Scenario cluster("24.11");
+    cluster.remove_node("c1");
+    cluster.controller.serving = cluster.controller.host.daemons[slurmctld].running = false;
+    cluster.controller.held.reset();
+    CHECK_THAT(join(cluster.steps(), "; "),
+               Contains("ctl: start slurmctld on its previous configuration; ctl: keep jobs "
+                        "away from the change; ctl: write slurm.conf; ctl: restart slurmctld"));
+}
+
+TEST_CASE("a controller without its state is not started under running jobs") {
+    Scenario cluster("24.11");
+    cluster.controller.serving = cluster.controller.host.daemons[slurmctld].running = false;
+    cluster.controller.host.paths.erase("/var/spool/slurmctld/job_state");
+    CHECK(cluster.refusal().empty());
+    cluster.hosts["c0"].runs_jobs = true;
+    CHECK_THAT(cluster.refusal(), Contains("holds no saved state, but jobs still run on c0"));
+}
+
+} // namespace slurmwright::testing

@@ -1,0 +1,161 @@
+#include "plan/verdict.hpp"
+#include "scenario.hpp"
+
+namespace slurmwright::testing {
+
+TEST_CASE("a converged cluster has no plan") {
+    Scenario cluster(GENERATE("22.05", "24.11", "27.05"));
+    CHECK(cluster.steps().empty());
+    CHECK(cluster.plan.assignments.empty());
+}
+
+TEST_CASE("another spelling of the same cluster changes nothing") {
+    Scenario cluster("22.05");
+    cluster.options["config"] = {{"DebugFlags", "Gres,Steps"}, {"KillWait", 30}};
+    cluster.converge();
+    cluster.options["config"] = {{"killwait", "0x1e"}, {"DebugFlags", {"steps", "gres"}}, {"SlurmctldPort", 6817}};
+    cluster.options["groups"]["hpc_compute"] = {"c1", "c0"};
+    cluster.options["nodegroups"][0]["maxtime"] = "1440:00:00";
+    CHECK(cluster.steps().empty());
+}
+
+TEST_CASE("a user's own text is written as given, and a new comment in it moves no daemon") {
+    Scenario cluster("22.05");
+    cluster.options["templates"][slurm_conf] = "# ours\r\n" + cluster.controller.disk[slurm_conf];
+    CHECK(cluster.steps() == Strings{"ctl: write slurm.conf"});
+}
+
+TEST_CASE("a plain parameter takes a reconfigure") {
+    Scenario cluster(GENERATE("22.05", "24.11"));
+    cluster.options["config"]["KillWait"] = 47;
+    CHECK(cluster.steps() == Strings{"ctl: write slurm.conf", "ctl: reconfigure slurmctld", "c[0-1]: check slurmd"});
+}
+
+TEST_CASE("a key that 22.05 reads at start restarts only the controller, which then tells the nodes") {
+    Scenario cluster("22.05");
+    cluster.options["config"]["MaxJobCount"] = 20000;
+    CHECK(cluster.steps() == Strings{"ctl: write slurm.conf", "ctl: restart slurmctld", "ctl: reconfigure slurmctld",
+                                     "c[0-1]: check slurmd"});
+}
+
+TEST_CASE("a key that no table knows takes the stronger action") {
+    Scenario cluster("27.05");
+    cluster.options["config"]["FutureKey"] = 1;
+    CHECK(cluster.steps() ==
+          Strings{"ctl: write slurm.conf", "ctl: restart slurmctld", "c0: restart slurmd", "c1: restart slurmd"});
+}
+
+TEST_CASE("a new node restarts nothing on 24.11, and the controller first on 22.05") {
+    const auto adding = [](const std::string& release) {
+        Scenario cluster(release);
+        cluster.hosts["c0"].runs_jobs = true;
+        cluster.add_node("c2");
+        auto steps = cluster.steps();
+        std::erase_if(
+            steps, [](const std::string& step) { return !contains(step, "start slurm") && !contains(step, "reconf"); });
+        return steps;
+    };
+    CHECK(adding("24.11") == Strings{"ctl: reconfigure slurmctld", "c2: start slurmd"});
+    CHECK(adding("22.05") ==
+          Strings{"ctl: restart slurmctld", "c1: restart slurmd", "c2: start slurmd", "c0: restart slurmd"});
+}
+
+TEST_CASE("on 22.05 slurmd stops before the controller learns of other hardware") {
+    Scenario cluster("22.05", "c0");
+    cluster.options["nodegroups"][0]["node_params"] = {{"CpuSpecList", "0"}};
+    CHECK(cluster.steps() ==
+          Strings{"c0: stop slurmd", "ctl: write slurm.conf", "ctl: restart slurmctld", "c0: restart slurmd"});
+}
+
+TEST_CASE("on 22.05 a change that could end every slurmd is never pushed untried") {
+    Scenario cluster("22.05");
+    cluster.limit = {"ctl"};
+    cluster.options["config"]["PluginDir"] = "/opt/plugins";
+    CHECK(cluster.steps() == Strings{"ctl: write slurm.conf", "ctl: restart slurmctld"});
+    CHECK_THAT(cluster.warnings(), Contains("slurmd on c[0-1] still owes a restart"));
+
+    const auto proved = cluster.controller.record.verified;
+    cluster.converge();
+    cluster.controller.record.verified = proved;
+    cluster.options["config"]["KillWait"] = 47;
+    CHECK(cluster.steps() == Strings{"ctl: write slurm.conf", "ctl: restart slurmctld"});
+}
+
+TEST_CASE("drift is mended where it is") {
+    Scenario cluster("24.11");
+    SECTION("a stopped slurmd") {
+        cluster.hosts["c1"].daemons[slurmd].running = false;
+        CHECK(cluster.steps() == Strings{"c1: start slurmd"});
+    }
+    SECTION("a replaced program") {
+        cluster.hosts["c0"].daemons[slurmd].binary_replaced = true;
+        CHECK(cluster.steps() == Strings{"c0: restart slurmd"});
+    }
+    SECTION("a munged with an older key") {
+        cluster.hosts["c0"].daemons[munge].holds.meaning = "older";
+        CHECK(cluster.steps() == Strings{"c0: restart munge"});
+    }
+    SECTION("an edit that no daemon has read") {
+        cluster.controller.disk[slurm_conf] += "KillWait=1\n";
+        CHECK(cluster.steps() == Strings{"ctl: write slurm.conf"});
+    }
+    SECTION("a run that was killed after it wrote the file") {
+        cluster.options["config"]["KillWait"] = 47;
+        cluster.controller.disk[slurm_conf] += "KillWait=47\n";
+        CHECK(cluster.steps() == Strings{"ctl: reconfigure slurmctld", "c[0-1]: check slurmd"});
+    }
+    SECTION("but not an admin's drain") {
+        cluster.controller.nodes["c0"] = {.name = "c0", .state = "IDLE+DRAIN", .reason = "fan", .slurmd_started = 1};
+        CHECK(cluster.steps().empty());
+    }
+}
+
+TEST_CASE("hosts outside the play keep their definitions, and an unseen one takes its group's") {
+    Scenario cluster("24.11");
+    cluster.limit = {"ctl"};
+    CHECK(cluster.steps().empty());
+    cluster.add_node("c2");
+    CHECK_THAT(cluster.warnings(), Contains("c2 never took part in a run"));
+    cluster.options["groups"]["hpc_gpu"] = {"g0"};
+    cluster.options["nodegroups"].push_back({{"name", "gpu"}});
+    CHECK_THAT(cluster.refusal(), Contains("hardware of the nodegroup gpu is unknown") && Contains("--limit"));
+}
+
+TEST_CASE("a controller outside the play changes only as far as the play's nodes need") {
+    Scenario cluster("24.11");
+    cluster.options["config"]["KillWait"] = 47;
+    cluster.limit = {"c1"};
+    CHECK(cluster.steps().empty());
+    cluster.add_node("c2");
+    cluster.limit = {"c2"};
+    CHECK_THAT(cluster.warnings(), Contains("wait for a run that includes it: KillWait"));
+    const Config narrowed(Files{{slurm_conf, cluster.plan.diffs.back().after}});
+    CHECK(narrowed.partitions.at("compute").nodes == Strings{"c0", "c1", "c2"});
+    CHECK_FALSE(narrowed.settings.contains("killwait"));
+}
+
+TEST_CASE("versions that cannot take over are refused before anything starts") {
+    Scenario cluster("24.11");
+    cluster.controller.stored = Version{22, 5};
+    CHECK_THAT(cluster.refusal(), Contains("from Slurm 22.05 to 24.11 is outside"));
+    cluster.controller.stored = Version{25, 5};
+    CHECK_THAT(cluster.refusal(), Contains("downgrade"));
+    cluster.controller.stored = Version{23, 2};
+    cluster.hosts["c1"].daemons[slurmd].version = "25.05.1";
+    CHECK_THAT(cluster.refusal(), Contains("slurmd on c1 is Slurm 25.05, newer") && !Contains("upgrade of"));
+}
+
+TEST_CASE("a change is at fault only if every node that worked before failed on it") {
+    const auto blames_change = [](const Strings& verdicts) {
+        std::vector<Outcome> outcomes;
+        for (const auto& verdict : verdicts) {
+            outcomes.push_back({.host = "c" + std::to_string(outcomes.size()), .wave = "nodes", .slurmd = verdict});
+        }
+        return Tally(outcomes).broke_every_node();
+    };
+    CHECK(blames_change({"broken", "broken"}));
+    CHECK_FALSE(blames_change({"broken", "working"}));
+    CHECK_FALSE(blames_change({"failed"}));
+}
+
+} // namespace slurmwright::testing
