@@ -5,8 +5,8 @@ from lab import wait_until
 pytestmark = pytest.mark.usefixtures("runtime_only")
 
 
-def node_lines(cluster):
-    return cluster["ctl"].output("grep ^NodeName /etc/slurm/slurm.conf")
+def node_definitions(cluster):
+    return cluster["ctl"].output("sinfo -ahN -o '%N %R %z %m %f'")
 
 
 def held_by(node):
@@ -15,11 +15,11 @@ def held_by(node):
 
 
 def test_controller_alone(cluster, site, witness, job):
-    before = node_lines(cluster)
+    before = node_definitions(cluster)
     site.config["KillWait"] = 41
     site.deploy("--limit=ctl")
     assert witness.live("KillWait") == "41 sec"
-    assert node_lines(cluster) == before
+    assert node_definitions(cluster) == before
     wait_until(lambda: "KillWait=41" in held_by(cluster["c0"]), "Slurm's own reconfigure to reach c0")
     assert witness.job_state(job) == "RUNNING"
 
@@ -53,17 +53,17 @@ def test_a_later_play_pays_the_restarts_that_are_owed(site, witness, job):
 
 
 def test_serial_with_the_controller_in_the_last_batch(cluster, site, witness, job):
-    before = node_lines(cluster)
+    before = node_definitions(cluster)
     site.config["KillWait"] = 42
     site.deploy(keywords={"hosts": ["c0", "c1", "c2", "ctl"], "serial": 2})
     assert witness.live("KillWait") == "42 sec"
-    assert node_lines(cluster) == before
+    assert node_definitions(cluster) == before
     wait_until(lambda: all("KillWait=42" in held_by(cluster[node]) for node in site.nodes), "every node to follow")
     assert witness.job_state(job) == "RUNNING"
 
 
 def test_an_unreachable_node_holds_nothing_back_and_catches_up(cluster, site, witness, job):
-    before = node_lines(cluster)
+    before = node_definitions(cluster)
     cluster["c1"].power_off()
     site.config["KillWait"] = 43
     try:
@@ -75,7 +75,7 @@ def test_an_unreachable_node_holds_nothing_back_and_catches_up(cluster, site, wi
     assert play.missing("c1") == []
     assert set(play.count("failed")) | set(play.count("unreachable")) <= {"c1"}
     assert witness.live("KillWait") == "43 sec"
-    assert node_lines(cluster) == before
+    assert node_definitions(cluster) == before
     assert witness.job_state(job) == "RUNNING"
 
     site.deploy()
