@@ -28,7 +28,6 @@ openhpc_force_slurmdspooldir_change: false
 openhpc_munge_key_b64:
 openhpc_jwt_enabled: false
 openhpc_jwt_key_b64:
-openhpc_jwt_key_path: "{{ openhpc_state_save_location }}/jwt_hs256.key"
 
 # slurm.conf
 openhpc_slurm_conf_path: /etc/slurm/slurm.conf
@@ -165,6 +164,7 @@ openhpc_lib_dir: /usr/lib64/slurm
 openhpc_slurm_uid: 202
 
 # Derived, for users' templates. The role's own rendering does not read them.
+openhpc_jwt_key_path: "{{ openhpc_state_save_location }}/jwt_hs256.key"
 ohpc_gres_types: >-
   {%- set configured = openhpc_nodegroups | map(attribute='gres', default=[]) | flatten | map(attribute='conf') -%}
   {%- set detectors = openhpc_nodegroups | map(attribute='gres_autodetect', default='off') | list -%}

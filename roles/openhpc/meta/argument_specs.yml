@@ -113,7 +113,7 @@ argument_specs:
         description: 32 random bytes in base64. Required when I(openhpc_jwt_enabled) is true.
       openhpc_jwt_key_path:
         type: path
-        description: Where that key is written. Defaults to C(jwt_hs256.key) in I(openhpc_state_save_location).
+        description: Derived, for templates. That key's file, C(jwt_hs256.key) in I(openhpc_state_save_location).
 
       openhpc_slurm_conf_path:
         type: path
