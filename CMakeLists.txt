@@ -22,6 +22,10 @@ target_compile_definitions(dependencies INTERFACE FMT_HEADER_ONLY SPDLOG_FMT_EXT
                                                   BOOST_BEAST_USE_STD_STRING_VIEW)
 target_compile_options(dependencies INTERFACE -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi
                                               -ffunction-sections -fdata-sections)
+# It takes every reference that a function returns for one to a temporary argument.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  target_compile_options(dependencies INTERFACE -Wno-dangling-reference)
+endif()
 find_package(Threads REQUIRED)
 target_link_libraries(dependencies INTERFACE Threads::Threads)
 if(SLURMWRIGHT_SANITIZERS)

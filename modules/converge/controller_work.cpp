@@ -23,6 +23,29 @@ bool loads_files(const Step& step) {
            (step.action == Action::start || step.action == Action::restart || step.action == Action::reconfigure);
 }
 
+// What to go back to. Files that are not ours stay as they are, unless they are all that changed: then they are
+// the cause, and go back too, with a copy kept beside them.
+Files rollback_target(const ControllerState& state, const Files& earlier) {
+    auto ours_only = state.disk;
+    for (const auto& name : state.record.owned) {
+        ours_only.erase(name);
+        if (earlier.contains(name)) {
+            ours_only[name] = earlier.at(name);
+        }
+    }
+    if (ours_only != state.disk) {
+        return ours_only;
+    }
+    for (const auto& [name, body] : state.disk) {
+        if (!earlier.contains(name) || earlier.at(name) != body) {
+            const auto copy = config_path(state.conf_path, name) + ".rejected";
+            write_file(copy, body, "root:root", 0600);
+            spdlog::warn("{} was set aside as {}.", name, copy);
+        }
+    }
+    return earlier;
+}
+
 } // namespace
 
 ControllerWork::ControllerWork(const Order& order, const OrderContext& context, OrderResult& result)
@@ -115,9 +138,13 @@ void ControllerWork::take(const Step& step) {
 }
 
 void ControllerWork::start_previous() {
-    const auto previous = state_.previous();
-    const Config config(previous);
-    write_configs(Transition(state_, config, config).file_steps());
+    const Config config(state_.previous());
+    auto steps = Transition(state_, config, config).file_steps();
+    // The plan's own steps put the present files back, but only ours are ever taken away.
+    std::erase_if(steps, [&](const Step& step) {
+        return step.action == Action::remove_config && !holds(state_.record.owned, step.subject);
+    });
+    write_configs(steps);
     try {
         host_.take({Action::restart, slurmctld, "on its previous configuration"});
     } catch (Failure& failure) {
@@ -128,7 +155,7 @@ void ControllerWork::start_previous() {
         throw;
     }
     touched_ = false;
-    state_.record.held = previous;
+    state_.record.held = config.files;
     state_.record.writing = false;
     save_cluster_record(state_.record);
     refresh();
@@ -217,11 +244,11 @@ std::string ControllerWork::roll_back(const Files& files, bool push) {
     spdlog::info("rolling back");
     const auto partitions = state_.partitions;
     try {
-        const auto failed = std::exchange(next_, files);
         refresh();
+        const auto failed = std::exchange(next_, rollback_target(state_, files));
         state_.partitions = state_.serving ? state_.partitions : partitions;
         const Config from(state_.held ? *state_.held : failed);
-        const Config to(files);
+        const Config to(next_);
         if (state_.serving) {
             const auto hazards = find_hazards(from, to, state_);
             const auto risks = find_risks(hazards, read_queue(state_, hazards));

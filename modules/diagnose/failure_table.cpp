@@ -86,7 +86,8 @@ constexpr auto failure_rows = std::to_array<KnownFailure>({
     // State
     {"state_folder", "Incorrect permissions on state save loc", "SlurmUser cannot write to {}", state_folder, cause,
      "loc: "},
-    {"state_folder", "fatal: mkdir(", "it cannot create {}", state_folder, cause, "mkdir(", ")"},
+    {"folder_missing", "fatal: mkdir(", "it cannot create the folder {}", "Create it, owned by SlurmUser.", cause,
+     "mkdir(", ")"},
     {"state_version", "Can not recover*incompatible", "the saved state is from a Slurm outside the upgrade window",
      step_upgrade},
     {"state_truncated", "fatal: Incomplete", "a state file is cut short, as by a full disk",
@@ -109,6 +110,8 @@ constexpr auto failure_rows = std::to_array<KnownFailure>({
      "Load the driver first, or correct the file of that GRES.", stuck, "conf file "},
     {"no_nvml", "configured to autodetect nvml", "this Slurm was built without NVML",
      "List the devices with file, and turn autodetection off."},
+    {"no_nvml", "with nvml functionality, but that lib", "the NVML library is missing",
+     "Install the NVIDIA driver, or turn autodetection off.", incident},
     {"plugin_version", "Incompatible Slurm plugin", "its plugins are from another Slurm version than its program",
      "Install one version of every Slurm package, then restart."},
     {"plugin_missing", "Couldn't find the specified plugin name for", "the plugin {} is not installed",

@@ -114,7 +114,10 @@ bool has_slurm_parser() {
 }
 
 std::string program_version(const std::string& program) {
-    const auto said = words(program.empty() ? "" : run({{program, "-V"}, Seconds(10)}).out);
+    // Some releases read a slurm.conf before they look at their options.
+    const auto conf = Descriptor::in_memory("ClusterName=probe\nSlurmctldHost=localhost\n");
+    const auto said =
+        words(program.empty() ? "" : run({{program, "-V"}, Seconds(10), "", {{"SLURM_CONF", conf.path()}}}).out);
     return said.size() > 1 && Version::find_in(said[1]) ? said[1] : "";
 }
 

@@ -68,11 +68,18 @@ Holdings::Holdings(const Config& config, Version version) : config_(config), ver
     controller_.at_start[node_table] = any_node_.at_start[node_table] =
         digest(join(sorted_unique(config.node_names()), ","));
     if (version < reconfigure_by_exec) {
-        std::string hardware;
+        std::string nodes;
         for (const auto* node : nodes_by_name(config)) {
-            hardware += hardware_of(config, *node);
+            nodes += hardware_of(config, *node);
+            for (const auto& [key, value] : node->definition->fields) {
+                nodes += effect_of(Scope::node, key, version) == Effect::restart_controller ? key + value : "";
+            }
         }
-        controller_.at_start["the cores or GRES of nodes"] = digest(hardware);
+        // A reconfigure would fill node sets, and so partitions, from the features that nodes had before it.
+        for (const auto& [name, members] : config.node_sets) {
+            nodes += members.empty() ? "" : name + join(members, ",");
+        }
+        controller_.at_start["the hardware or the node set of a node"] = digest(nodes);
     }
 }
 

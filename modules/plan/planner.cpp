@@ -283,6 +283,7 @@ private:
             (request_.on_busy == OnBusy::drain || schedule_.uses(Wave::stop) || schedule_.uses(Wave::keys))) {
             schedule_.add(Wave::fence, controller_, steps);
             brief_.next_files = files;
+            steps.back().reason = "once more, since jobs start between tasks";
         }
         fenced_ = true;
         return steps;

@@ -92,7 +92,13 @@ Target make_target(const Request& request, const World& world, Findings& finding
     const bool outside = !request.play.empty() && !request.play.contains(declaration.control_host);
     target.narrowed = (outside || !state.host.duties.control) && !target.before.empty();
     if (target.narrowed) {
-        target.after = Config(narrow_to_nodes(target.before, declared, batch_hosts(world)));
+        auto narrowed = narrow_to_nodes(target.before, declared, batch_hosts(world));
+        for (const auto& [name, body] : state.disk) {
+            if (!rendering.files.contains(name)) {
+                narrowed[name] = body;
+            }
+        }
+        target.after = Config(std::move(narrowed));
         target.owned = state.record.owned;
         if (const auto withheld = describe_changes(target.after, declared); !withheld.empty()) {
             findings.warn(fmt::format("The controller {} is outside this play, so these changes wait for a run that "

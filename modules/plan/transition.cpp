@@ -97,7 +97,10 @@ std::string Transition::restart_reason() const {
     auto held = daemon.unrecorded_since > 0 ? had_.controller() : daemon.holds;
     held.at_start[jwt_key_aspect] = jwt_.empty() ? "" : lookup(daemon.holds.at_start, jwt_key_aspect);
     wanted.at_start[jwt_key_aspect] = jwt_;
-    const auto reasons = restart_reasons(held, wanted);
+    auto reasons = restart_reasons(held, wanted);
+    if (holds(reasons, node_table)) { // with other nodes, all that is said of nodes differs
+        std::erase_if(reasons, [](const std::string& name) { return name.starts_with("the hardware"); });
+    }
     if (!reasons.empty()) {
         return fmt::format("Slurm {} takes {} only at a start", version_.text(), prose_list(reasons));
     }

@@ -64,7 +64,7 @@ std::optional<double> Entry::positive(std::string_view key) const {
 }
 
 std::vector<Entry> Entry::entries(std::string_view key) const {
-    auto items = has(key) ? as_list((*this)[key]) : Json::array();
+    auto items = has(key) ? as_list((*this)[key]) : std::optional<Json>(Json::array());
     if (!items) {
         error(key, "must be a list, not a map.", "Start each entry with a dash.");
         return {};

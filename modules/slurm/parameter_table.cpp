@@ -332,9 +332,8 @@ constexpr auto node_key_rows = std::to_array<Parameter>({
     {.name = "CpuBind", .kind = Kind::word},
     with_idle_nodes(slurmd_loads({.name = "CPUs", .kind = Kind::number})),
     slurmd_loads({.name = "CPUSpecList"}),
-    // Before 23.11 a reconfigure fills NodeSets, and so partitions, from the old features.
-    slurmctld_loads({.name = "Feature", .kind = Kind::names}),
-    slurmctld_loads({.name = "Features", .kind = Kind::names}),
+    {.name = "Feature", .kind = Kind::names},
+    {.name = "Features", .kind = Kind::names},
     slurmd_loads({.name = "Gres"}),
     {.name = "GresConf", .since = {25, 11}},
     slurmctld_loads({.name = "MemSpecLimit", .kind = Kind::number}),

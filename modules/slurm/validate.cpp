@@ -196,6 +196,10 @@ void validate_config(const Config& config, const Rendering& rendering, Version v
     if (!complete && findings.errors.empty()) {
         findings.error(slurm_conf, "ClusterName and SlurmctldHost are required.");
     }
+    if (config.partitions.empty() && version <= Version{22, 5} && findings.errors.empty()) {
+        findings.error(slurm_conf, fmt::format("Slurm {} needs at least one partition.", version.text()),
+                       "Declare a nodegroup or a partition. It may be empty.");
+    }
     ConfigValidator validator(rendering, version, findings);
     if (parser && complete) {
         validator.check_by_parser(config.document.lines, parser);

@@ -77,7 +77,7 @@ class Variables:
         host = manager._inventory.get_host(name)
         if host is None or name == self.raw["inventory_hostname"]:
             return self
-        return Variables(self._action, manager.get_vars(play=task.get_play(), host=host, task=task))
+        return Variables(self._action, manager.get_vars(play=task._role._play, host=host, task=task))
 
     def get(self, name: str) -> Any:
         try:

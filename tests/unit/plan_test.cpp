@@ -60,6 +60,15 @@ TEST_CASE("a new node restarts nothing on 24.11, and the controller first on 22.
           Strings{"ctl: restart slurmctld", "c1: restart slurmd", "c2: start slurmd", "c0: restart slurmd"});
 }
 
+TEST_CASE("on 22.05 a node's new group restarts the controller, and a new feature does not") {
+    Scenario cluster("22.05");
+    cluster.options["nodegroups"][0]["features"] = "fast";
+    CHECK_FALSE(holds(cluster.steps(), "ctl: restart slurmctld"));
+    cluster.options["groups"] = {{"hpc_compute", {"c0"}}, {"hpc_other", {"c1"}}};
+    cluster.options["nodegroups"].push_back({{"name", "other"}});
+    CHECK(holds(cluster.steps(), "ctl: restart slurmctld"));
+}
+
 TEST_CASE("on 22.05 slurmd stops before the controller learns of other hardware") {
     Scenario cluster("22.05", "c0");
     cluster.options["nodegroups"][0]["node_params"] = {{"CpuSpecList", "0"}};
