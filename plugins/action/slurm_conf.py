@@ -1,4 +1,4 @@
-"""Written by scripts/write-plugins. A classic role cannot import its own files by name, so this goes by path."""
+"""Written by scripts/write-plugins. A classic role can import its own files only by path."""
 
 import importlib
 import sys

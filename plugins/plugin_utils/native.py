@@ -66,7 +66,7 @@ class NativeAction(ActionBase):  # type: ignore[misc]
     def call(self, module: str, arguments: Result, task_vars: dict[str, Any]) -> Result:
         programs = available_programs()
         folder = self._templar.template(task_vars.get("slurmwright_cache_dir", ""))
-        folders = shlex.quote(folder) if folder else CACHE_FOLDERS
+        folders = shlex.quote(f"{folder}/slurmwright") if folder else CACHE_FOLDERS
         choose = "".join(f"{name}) h={program.sha256};; " for name, program in programs.items())
         script = (
             f'm=$(uname -m); case $m in {choose}*) h=none;; esac; for d in {folders}; do f="$d/slurmwright-$h"; '
@@ -88,7 +88,7 @@ class NativeAction(ActionBase):  # type: ignore[misc]
             f'umask 077; h={program.sha256}; for d in {folders}; do f="$d/new-$$"; '
             'if mkdir -p "$d" 2>/dev/null && [ -O "$d" ] && chmod 700 "$d" && echo 2>/dev/null >"$f" && chmod 700 "$f" '
             f'&& [ -x "$f" ]; then cat >"$f" && {IS_INTACT} && mv -f "$f" "$d/slurmwright-$h" '
-            '&& { find "$d" -type f -mtime +30 -delete; exit 0; }; rm -f "$f"; exit 1; fi; rm -f "$f"; done; '
+            '&& { find "$d" -name "slurmwright-*" -mtime +30 -delete; exit 0; }; rm -f "$f"; exit 1; fi; rm -f "$f"; done; '
             "cat >/dev/null; echo no folder is writable and allows programs >&2; exit 1"
         )
         answer = self._execute(script, program.path.read_bytes())
@@ -102,15 +102,13 @@ class NativeAction(ActionBase):  # type: ignore[misc]
         with self._quiet_transport():
             # su, and sudo with requiretty, cannot pass standard input on. Sites that use them have pipelining off.
             if not self._connection.become or self._is_pipelining_enabled("new"):
-                answer: Result = self._low_level_execute_command(script, in_data=data)
-                return answer
+                return dict(self._low_level_execute_command(script, in_data=data))
             folder = self._make_tmp_path()
             try:
                 path = self._connection._shell.join_path(folder, "input")
                 self._transfer_data(path, data)
                 self._fixup_perms2((folder, path), execute=False)
-                answer = self._low_level_execute_command(f"( {script} ) <{shlex.quote(path)}")
-                return answer
+                return dict(self._low_level_execute_command(f"( {script} ) <{shlex.quote(path)}"))
             finally:
                 with contextlib.suppress(AnsibleConnectionFailure):
                     self._remove_tmp_path(folder)
@@ -137,5 +135,7 @@ def parse_answer(answer: Result) -> Result:
                 return dict(wrap_var(result)) | carry
     said = (answer["stderr"] or answer["stdout"]).strip()[-500:]
     if "GLIBC" in said or "Exec format error" in said:
-        raise AnsibleError(f"This host cannot load the program that was built on the control machine. {USE_THE_ARCHIVE}")
+        raise AnsibleError(
+            f"This host cannot load the program that was built on the control machine. {USE_THE_ARCHIVE}"
+        )
     raise AnsibleError(f"The Slurmwright program ended with status {answer['rc']} and no answer. {said}")

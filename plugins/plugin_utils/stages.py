@@ -94,9 +94,9 @@ class StageAction(NativeAction):
         except AnsibleError as error:
             result = {"failed": True, "msg": str(error)}
         carry = result.pop("carry", {})
-        if lines := [*result.pop("plan", []), *(f"at risk: {risk}" for risk in result.get("at_risk", []))]:
-            if self._task.check_mode or not result.get("failed"):
-                show(lines)
+        lines = [*result.pop("plan", []), *(f"at risk: {risk}" for risk in result.get("at_risk", []))]
+        if lines and (self._task.check_mode or not result.get("failed")):
+            show(lines)
         if result.get("failed"):
             return self._fail_everyone(result, carry) | {"waves": REPORT_ONLY}
         if result["waves"]:
@@ -134,9 +134,17 @@ class StageAction(NativeAction):
             return {"skipped": True}
         judges = wave in ("verify", "confirm")
         outcomes = Mailbox("run/outcomes")
-        earlier = [one for all_of_host in outcomes.values() for one in all_of_host] if judges else outcomes.get(self._host)
+        earlier = (
+            [one for all_of_host in outcomes.values() for one in all_of_host] if judges else outcomes.get(self._host)
+        )
         note = (Mailbox("notes").get(self._host) or {}).get("note")
-        arguments = {"wave": wave, "order": order, "earlier": earlier, "note": note, "facts": Mailbox("run").get("facts")}
+        arguments = {
+            "wave": wave,
+            "order": order,
+            "earlier": earlier,
+            "note": note,
+            "facts": Mailbox("run").get("facts"),
+        }
         result = self._apply_until_done(arguments)
         carry = result.pop("carry", {})
         self._post({"withdraw": order["after_failure"]} | carry if result.get("failed") else carry)
@@ -144,7 +152,13 @@ class StageAction(NativeAction):
         orders.remove(self._host)
         if judges and result.get("failed"):
             # With no word from the controller, each host's own is all there is.
-            show([one["summary"].replace("{hosts}", each["host"]) for each in earlier for one in each.get("diagnoses", [])])
+            show(
+                [
+                    one["summary"].replace("{hosts}", each["host"])
+                    for each in earlier
+                    for one in each.get("diagnoses", [])
+                ]
+            )
             return self._fail_everyone(result, carry) | {"trouble": True}
         if judges:
             self.show_report(result)

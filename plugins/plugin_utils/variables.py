@@ -23,7 +23,15 @@ DUTIES = [
     "bin_dir",
 ]
 # These name the devices and scripts that a node must have.
-WHAT_NODES_NEED = ["cluster_name", "nodegroups", "slurm_partitions", "gres_autodetect", "config", "default_config", "files"]
+WHAT_NODES_NEED = [
+    "cluster_name",
+    "nodegroups",
+    "slurm_partitions",
+    "gres_autodetect",
+    "config",
+    "default_config",
+    "files",
+]
 CLUSTER = [
     *WHAT_NODES_NEED,
     "slurm_control_host_address",
