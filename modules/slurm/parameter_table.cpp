@@ -161,7 +161,8 @@ constexpr auto slurm_key_rows = std::to_array<Parameter>({
     {.name = "JobCredentialPublicCertificate"},
     {.name = "JobFileAppend", .kind = Kind::number},
     {.name = "JobRequeue", .kind = Kind::number},
-    {.name = "JobSubmitPlugins"},
+    // Before 23.11 a reconfigure accepts a missing plugin, which then ends the next start.
+    slurmctld_loads({.name = "JobSubmitPlugins"}),
     {.name = "KeepAliveTime", .kind = Kind::number},
     {.name = "KillOnBadExit", .kind = Kind::number},
     {.name = "KillWait", .kind = Kind::number},
