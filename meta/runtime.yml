@@ -12,3 +12,4 @@ action_groups:
     - slurm_node
     - slurm_plan
     - slurm_service
+    - slurmdbd_conversion
