@@ -49,7 +49,7 @@ public:
         if (!log.shows_stuck()) {
             since_stuck_ = {};
         }
-        return since_stuck_.past(stretched(2)) || since_progress_.past(stretched(7));
+        return since_stuck_.past(stretched(2)) || since_progress_.past(stretched(6));
     }
     [[nodiscard]] bool wants_log() const { return since_look_.past(Seconds(0.7)); }
 
@@ -72,6 +72,28 @@ std::string ending_summary(const Unit& unit, std::string_view occasion) {
     }
     return fmt::format("{} on {{hosts}} exited {:.1f} s after systemd started it.", unit.name,
                        unit.exited_at - unit.started_at);
+}
+
+// slurmd tries its controller for some ten seconds before it logs anything, so this asks in its place.
+void explain_silent_node(const Unit& unit, const Expectation& expected, Diagnosis& diagnosis) {
+    auto config = config_of(unit, expected);
+    const auto servers = words(option_value(process_arguments(unit.pid), "--conf-server"), ",");
+    if (!servers.empty() && !same_conf_server(join(servers, ","), conf_server_for(config))) {
+        const auto port = text_after(servers[0].substr(servers[0].rfind(']') + 1), ":");
+        const auto host = servers[0].substr(0, servers[0].size() - (port.empty() ? 0 : port.size() + 1));
+        config =
+            Config(Files{{slurm_conf, spell_line({{"ClusterName", "probe"},
+                                                  {"SlurmctldHost", host},
+                                                  {"SlurmctldPort", port.empty() ? "6817" : std::string(port)}})}});
+    }
+    const auto ping = config.empty() ? Output{} : SlurmClient(config).run({"scontrol", "ping"}, Seconds(1));
+    if (!config.empty() && !contains(ping.out, " is UP")) {
+        diagnosis.kind = "controller_unreachable";
+        diagnosis.cause = fmt::format("slurmctld at {} does not answer this host", conf_server_for(config));
+        diagnosis.remedy =
+            "Check that it runs, that its name and port work from here, and that both share a munge key.";
+        diagnosis.evidence.push_back(fmt::format("{}, scontrol ping: {}", short_hostname(), ping.complaint()));
+    }
 }
 
 std::string jwt_key_digest(const std::string& parameters) {
@@ -268,6 +290,9 @@ void Daemon::fail(Diagnosis diagnosis, const Log& log, const Unit& unit) const {
         diagnosis.kind = second.kind;
         diagnosis.symptom = true;
         append(diagnosis.evidence, clients);
+    }
+    if (diagnosis.cause.empty() && (name_ == slurmd || name_ == sackd) && unit.running()) {
+        explain_silent_node(unit, expected_, diagnosis);
     }
     if (diagnosis.cause.empty() && name_ == slurmdbd && unit.running()) {
         diagnosis.remedy = fmt::format("It listens only once it has its database: check that the server runs, and the "

@@ -15,8 +15,7 @@ namespace {
 constexpr std::size_t longest_log = std::size_t{1} << 20;
 
 Probe silent(const Output& output) {
-    const auto complaint = output.complaint();
-    return {.lacking = "does not answer", .evidence = complaint.substr(0, complaint.find("; ***"))};
+    return {.lacking = "does not answer", .evidence = output.complaint()};
 }
 
 // A client that waits for a dead process learns nothing more.

@@ -57,6 +57,7 @@ std::string Output::complaint() const {
         return "no answer in time";
     }
     auto lines = words(trim(err).empty() ? out : err, "\n");
+    std::erase_if(lines, [](const std::string& line) { return line.starts_with("**"); }); // a banner of scontrol's
     lines.resize(std::min<std::size_t>(lines.size(), 3));
     return lines.empty() ? fmt::format("exit status {}", status) : shortened(join(lines, "; "));
 }

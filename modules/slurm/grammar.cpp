@@ -109,6 +109,8 @@ public:
                 give_up(line, fmt::format("the configuration is larger than {} MiB.", largest_config >> 20));
             } else if (contains(text, std::string_view("\0", 1))) {
                 give_up(line, "the file holds a NUL byte; save it as UTF-8 text.");
+            } else if (text.starts_with("\xEF\xBB\xBF")) {
+                line.error = "Slurm cannot read the byte order mark that opens it; save the file as plain UTF-8.";
             } else if (text.size() > 7 && same_word(text.substr(0, 7), "include") && is_blank(text[7])) {
                 if (const auto path = included_path(text.substr(8), line, depth)) {
                     read(*path, depth + 1);

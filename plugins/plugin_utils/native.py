@@ -40,7 +40,7 @@ def show(lines: list[str], color: str | None = None) -> None:
     Display().display("\n".join(lines), color=color, stderr=beside_json)
 
 
-class NativeAction(ActionBase):  # type: ignore[misc]
+class NativeAction(ActionBase):
     """The action of the module that the task names."""
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
@@ -88,7 +88,8 @@ class NativeAction(ActionBase):  # type: ignore[misc]
             f'umask 077; h={program.sha256}; for d in {folders}; do f="$d/new-$$"; '
             'if mkdir -p "$d" 2>/dev/null && [ -O "$d" ] && chmod 700 "$d" && echo 2>/dev/null >"$f" && chmod 700 "$f" '
             f'&& [ -x "$f" ]; then cat >"$f" && {IS_INTACT} && mv -f "$f" "$d/slurmwright-$h" '
-            '&& { find "$d" -name "slurmwright-*" -mtime +30 -delete; exit 0; }; rm -f "$f"; exit 1; fi; rm -f "$f"; done; '
+            '&& { find "$d" -name "slurmwright-*" -mtime +30 -delete; exit 0; }; rm -f "$f"; exit 1; fi; '
+            'rm -f "$f"; done; '
             "cat >/dev/null; echo no folder is writable and allows programs >&2; exit 1"
         )
         answer = self._execute(script, program.path.read_bytes())

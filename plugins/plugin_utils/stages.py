@@ -63,6 +63,8 @@ class StageAction(NativeAction):
         return {key: result[key] for key in ("changed", "failed", "msg", "diagnosis", "warnings") if key in result}
 
     def _observe(self) -> Result:
+        if str(self._task._role._play.strategy).rpartition(".")[2] in ("free", "host_pinned"):
+            raise AnsibleError("The role orders its work across hosts, which needs Ansible's linear strategy.")
         available_programs()  # without one, no host has anything to say
         result = self._ask("slurm_info", Variables(self, self._vars).for_host())
         carry = result.pop("carry", {})

@@ -22,6 +22,7 @@ TEST_CASE("a line that Slurm cannot read has an error with its number") {
     CHECK_THAT(lines[0].error, Contains("stray text"));
     CHECK_THAT(lines[1].error, Contains("B has no value"));
     CHECK_THAT(lines[2].error, Contains("Key=value"));
+    CHECK_THAT(parse_text("f", "\xEF\xBB\xBF# comment\n").lines.at(0).error, Contains("byte order mark"));
 }
 
 TEST_CASE("Includes are followed, and a loop or a missing file is a fault") {
