@@ -8,7 +8,6 @@ from typing import Any
 from lab import Site
 
 from .settings import SRUN, on_node
-from .table import Needs
 
 CONTROLLER = frozenset({("ctl", "slurmctld")})
 NODE = frozenset({("c0", "slurmd")})
@@ -24,9 +23,15 @@ class Change:
     edit: Callable[[Site], object]
     proof: str  # a command on the controller that fails before the change and succeeds after it
     starts: tuple[frozenset[tuple[str, str]], frozenset[tuple[str, str]]] = (NOTHING, NOTHING)  # before, from 24.11
-    needs: Needs = Needs.nothing
-    job: str = ""  # sbatch options that make the running job depend on what changes
+    refused_for: tuple[str, ...] = ()  # which of the two jobs stand in its way
+    job: str = ""  # sbatch options that make the job depend on what changes
     rows: tuple[str, ...] = ()  # the table's rows that this exercises
+
+
+def lay_ground(site: Site) -> None:
+    """What the changes start from."""
+    site.config.update(Licenses="solver:3,viewer:1", TaskPlugin="task/affinity")
+    node(Features="fast")(site)
 
 
 def group(**keys: Any) -> Callable[[Site], None]:
@@ -65,7 +70,7 @@ def turn_accounting_on(site: Site) -> None:
     site.vars["openhpc_slurmdbd_mysql_password"] = "throw-away"
 
 
-BUSY = Needs.no_running_jobs
+BUSY, AWAITED = ("running",), ("pending",)
 HARDWARE = (CONTROLLER | NODE, NOTHING)
 
 CHANGES = [
@@ -82,7 +87,7 @@ CHANGES = [
         "Rename a partition",
         last_partition(name="renamed"),
         "scontrol show partition renamed",
-        needs=BUSY,
+        refused_for=BUSY,
         job="-p extra",
     ),
     Change(
@@ -95,8 +100,22 @@ CHANGES = [
         "Remove a partition",
         lambda site: site.vars["openhpc_partitions"].pop(),
         "! scontrol show partition renamed",
-        needs=BUSY,
+        refused_for=BUSY,
         job="-p renamed",
+    ),
+    Change(
+        "Remove a feature",
+        lambda site: site.vars["openhpc_nodegroups"][0]["node_params"].pop("Features"),
+        node_shows("ActiveFeatures=nodegroup_compute$"),
+        refused_for=AWAITED,
+        job="--constraint=fast",
+    ),
+    Change(
+        "Rename a licence",
+        lambda site: site.config.update(Licenses="solver:3,mesher:1"),
+        "scontrol show licenses | grep mesher",
+        refused_for=AWAITED,
+        job="--licenses=viewer",
     ),
     Change(
         "Add a node",
@@ -138,8 +157,10 @@ CHANGES = [
         job="--gres=gpu:a:1",
         rows=("gres Type",),
     ),
-    Change("Take devices from a GRES that no job holds", gpus("gpu:b:1", "/dev/gpu0"), node_shows("gpu:b:1"), HARDWARE),
-    Change("Remove the last GRES, which no job holds", group(gres=[]), node_shows("Gres=.null"), HARDWARE),
+    Change(
+        "Take devices from a GRES", gpus("gpu:b:1", "/dev/gpu0"), node_shows("gpu:b:1"), HARDWARE, BUSY, "--gres=gpu:1"
+    ),
+    Change("Remove the last GRES", group(gres=[]), node_shows("Gres=.null"), HARDWARE, BUSY, "--gres=gpu:1"),
     Change(
         "Change the number of cores",
         node(CoresPerSocket=4),

@@ -28,13 +28,16 @@ EFFECTS = {
 GUARDS = {Needs.nothing: "", Needs.no_running_jobs: "; **no running jobs**", Needs.empty_queue: "; **empty queue**"}
 
 
-def record(series: str, labels: list[str]) -> None:
-    RECORDS.mkdir(exist_ok=True)
-    (RECORDS / f"{series}.txt").write_text("".join(f"{label}\n" for label in sorted(set(labels))))
+def record(series: str, part: str, labels: list[str]) -> None:
+    (RECORDS / series).mkdir(parents=True, exist_ok=True)
+    (RECORDS / series / f"{part}.txt").write_text("".join(f"{label}\n" for label in sorted(set(labels))))
 
 
 def render(table: dict[str, Row]) -> str:
-    observed = {path.stem: set(path.read_text().splitlines()) for path in sorted(RECORDS.glob("*.txt"))}
+    observed = {
+        folder.name: {label for part in folder.iterdir() for label in part.read_text().splitlines()}
+        for folder in sorted(RECORDS.iterdir())
+    }
     counts = ", ".join(f"{len(labels & table.keys())} on {series}" for series, labels in observed.items())
     introduction = Path(__file__).with_name("introduction.md").read_text().format(rows=len(table), counts=counts)
     lines = [introduction, *_changes(observed)]
@@ -56,7 +59,7 @@ def _changes(observed: dict[str, set[str]]) -> Iterator[str]:
     yield "| Change | Starts on 22.05 | Starts on 24.11 | Under a job that depends on it | Observed on |"
     yield "|---|---|---|---|---|"
     for change in CHANGES:
-        guard = "applied" if change.needs == Needs.nothing else "**refused**"
+        guard = f"**refused** for a {change.refused_for[0]} job" if change.refused_for else "applied"
         cells = (change.title, *map(_daemons, change.starts), guard, _evidence(f"change {change.title}", observed))
         yield f"| {' | '.join(cells)} |"
 

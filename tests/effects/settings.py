@@ -170,7 +170,7 @@ PLUGINS = [
     Setting("StateSaveLocation", "/var/spool/state", proof="test -s /var/spool/state/job_state"),
 ]  # fmt: skip
 
-# Needs slurmdbd.
+# These follow the change that turns accounting on.
 ACCOUNTING = [
     Setting("AccountingStorageTRES", "license/solver", r"\S*license/solver\S*", "sacctmgr -n show tres | grep solver"),
     Setting("AccountingStorageEnforce", "associations", proof="! sbatch --test-only --account=absent --wrap true"),
@@ -185,5 +185,4 @@ LAST = [
     Setting("ReconfigFlags", "KeepPartState"),
 ]
 
-BEFORE_CHANGES = (SCHEDULING, OPERATION, RECORDS, PLUGINS)
-AFTER_CHANGES = (ACCOUNTING, LAST)
+GROUPS = (SCHEDULING, OPERATION, RECORDS, PLUGINS, LAST)

@@ -15,8 +15,11 @@ STARTS = {
     Effect.restart_all: CONTROLLER | NODE,
     Effect.stop_all: CONTROLLER | NODE,
 }
+IN_THE_WAY = {Needs.nothing: (), Needs.no_running_jobs: ("running",), Needs.empty_queue: ("running", "pending")}
 NODES_BY_RECONFIGURE = "24.11"
 PATIENCE = 20
+# The hosts come with their packages.
+RUNTIME = ({"ansible.builtin.import_role": {"name": "openhpc", "tasks_from": "runtime.yml"}},)
 
 
 def require(condition: object, complaint: str) -> None:
@@ -27,17 +30,20 @@ def require(condition: object, complaint: str) -> None:
 class Trial:
     """Controller ctl and node c0, with one running and one pending job. Host c1 joins only to be added and removed."""
 
-    def __init__(self, cluster: Cluster, table: dict[str, Row]) -> None:
+    def __init__(self, cluster: Cluster, table: dict[str, Row], *edits: Callable[[Site], object]) -> None:
         self.cluster, self.table = cluster, table
         self.witness = Witness(cluster)
         self.series = self.witness.series()
         self.site = self._first_declaration()
+        for edit in edits:
+            edit(self.site)
         self.observed: list[str] = []
         self.failures: list[str] = []
         self._prepare_hosts()
-        self.site.deploy()
-        self.running = self._start_job("-p tuned")
-        self.pending = self._queue_job()
+        self.site.deploy(tasks=RUNTIME)
+        self.jobs: dict[str, str] = {}  # ids by state
+        self._submit("running", "-p tuned")
+        self._submit("pending")
 
     def try_settings(self, settings: Sequence[Setting]) -> None:
         """Keys that a reconfigure should settle share a play. Any other has its own, so that none hides behind it."""
@@ -56,10 +62,11 @@ class Trial:
         print(change.title, flush=True)
         with self._noting_failure(change.title):
             if change.job:
-                self._cancel(self.running)
-                self.running = self._start_job(change.job)
+                state = change.refused_for[0] if change.refused_for else "running"
+                self._cancel(state)
+                self._submit(state, change.job)
             require(not self._succeeds(change.proof), "the proof holds before the change")
-            self._play(change.edit, change.starts[self.series >= NODES_BY_RECONFIGURE], change.needs)
+            self._play(change.edit, change.starts[self.series >= NODES_BY_RECONFIGURE], change.refused_for)
             wait_until(lambda: self._succeeds(change.proof), f"`{change.proof}` to succeed", PATIENCE)
             self.observed += [f"change {change.title}", *change.rows]
 
@@ -70,7 +77,7 @@ class Trial:
         print(title, flush=True)
         with self._noting_failure(title):
             before = self._shown()
-            self._play(lambda site: [setting.declare(site) for setting in settings], STARTS[effect], needs)
+            self._play(lambda site: [setting.declare(site) for setting in settings], STARTS[effect], IN_THE_WAY[needs])
             after = self._shown()
             cached = self.cluster["c0"].output("cat /run/slurm/conf/slurm.conf") + "\n"
             for setting in settings:
@@ -86,41 +93,35 @@ class Trial:
             wait_until(lambda: self._succeeds(setting.proof), f"`{setting.proof}` to succeed", PATIENCE)
         self.observed.append(setting.label)
 
-    def _play(self, edit: Callable[[Site], object], starts: Set[tuple[str, str]], needs: Needs) -> None:
+    def _play(self, edit: Callable[[Site], object], starts: Set[tuple[str, str]], refused_for: Sequence[str]) -> None:
         site = self.site.copy()
         edit(site)
         before = self.witness.invocations()
         try:
-            if needs != Needs.nothing:
-                self._expect_refusal(site, self.running)
-                require(self._jobs_are_intact(), "a job did not survive the refusal")
-                self._cancel(self.running)
-                self.running = ""
-            if needs == Needs.empty_queue:
-                self._expect_refusal(site, self.pending)
-                self._cancel(self.pending)
-                self.pending = ""
-            site.deploy()
+            for state in refused_for:
+                self._expect_refusal(site, self.jobs[state])
+                self._cancel(state)
+            site.deploy(tasks=RUNTIME)
             self.site = site
             require(self._jobs_are_intact(), "a job did not survive the change")
             started = self.witness.started_since(before)
             require(started == starts, f"systemd started {sorted(started)}, not {sorted(starts)}")
-            require(self.witness.serving_nodes() == site.nodes, f"nodes are {self.witness.node_states()}")
+            wait_until(lambda: self.witness.serving_nodes() == site.nodes, "every node to serve", PATIENCE)
         finally:
-            self.running = self.running or self._start_job()
-            self.pending = self.pending or self._queue_job()
+            for state in {"running", "pending"} - self.jobs.keys():
+                self._submit(state)
 
     def _expect_refusal(self, site: Site, job: str) -> None:
         before = self.witness.files(), self.witness.invocations()
-        result = site.fail()
+        result = site.fail(tasks=RUNTIME)
         require(job in result.messages, f"the refusal does not name job {job}:\n{result.messages}")
         require((self.witness.files(), self.witness.invocations()) == before, "the refused play changed a host")
+        require(self._jobs_are_intact(), "a job did not survive the refusal")
 
     def _jobs_are_intact(self) -> bool:
-        jobs = {self.running: "RUNNING", self.pending: "PENDING"}
-        if any(job and self.witness.job_state(job) != state for job, state in jobs.items()):
+        if any(self.witness.job_state(job) != state.upper() for state, job in self.jobs.items()):
             return False
-        return not self.running or any(host.run("pgrep -x sleep").returncode == 0 for host in self.cluster)
+        return "running" not in self.jobs or any(host.run("pgrep -x sleep").returncode == 0 for host in self.cluster)
 
     def _shown(self) -> dict[str, str]:
         return {command: self.witness.controller.output(command) for command in set(SHOW.values())}
@@ -128,13 +129,15 @@ class Trial:
     def _succeeds(self, command: str) -> bool:
         return self.witness.controller.run(command).returncode == 0
 
-    def _start_job(self, flags: str = "") -> str:
-        return self.witness.start_job(f"--mem=50 --time=600 {flags}")
+    def _submit(self, state: str, flags: str = "") -> None:
+        flags += " --mem=50 --time=600"
+        if state == "running":
+            self.jobs[state] = self.witness.start_job(flags)
+        else:
+            self.jobs[state] = self.witness.submit(f"{flags} -p main --begin=now+1day")
 
-    def _queue_job(self) -> str:
-        return self.witness.submit("--mem=50 --time=600 -p main --begin=now+1day")
-
-    def _cancel(self, job: str) -> None:
+    def _cancel(self, state: str) -> None:
+        job = self.jobs.pop(state)
         self.witness.controller.output(f"scancel {job}")
         wait_until(lambda: job not in self.witness.controller.output("squeue -ah -o %A"), f"job {job} to end")
 

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 
-from lab import Witness
+from lab import Witness, wait_until
 
 from .jobs import Job
 from .model import Model
@@ -41,6 +42,9 @@ def differences(witness: Witness, model: Model) -> list[str]:
     """Each way in which the daemons differ from the model."""
     facts: list[tuple[str, object, object]] = []
     facts += [(key, witness.live(key).split()[0], value) for key, value in model.config.items()]
+    # Slurm marks a resumed node as not responding until its next ping.
+    with suppress(TimeoutError):
+        wait_until(lambda: witness.serving_nodes() == sorted(model.group_of), "the nodes to serve", 10)
     facts.append(("serving nodes", witness.serving_nodes(), sorted(model.group_of)))
 
     nodes = _records(witness, "node", "NodeName")
@@ -54,7 +58,7 @@ def differences(witness: Witness, model: Model) -> list[str]:
     partitions = _records(witness, "partition", "PartitionName")
     facts.append(("partitions", partitions.keys(), model.partitions.keys()))
     for name in partitions.keys() & model.partitions.keys():
-        members = set(witness.controller.output(f"sinfo -ahN -p {name} -o %N").split())
+        members = set(witness.controller.output(f"sinfo -hN -p {name} -o %N").split())
         facts.append((f"nodes of {name}", members, model.nodes_of(name)))
         facts.append((f"MaxTime of {name}", partitions[name]["MaxTime"], f"{model.days}-00:00:00"))
         facts.append((f"state of {name}", partitions[name]["State"], "UP"))

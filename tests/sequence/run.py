@@ -1,8 +1,10 @@
 """The steps: users come and go, the admin edits, and a play runs in full, limited, or until it is killed."""
 
+import math
 import os
 import time
 from collections import Counter
+from collections.abc import Callable
 from copy import deepcopy
 from random import Random
 
@@ -13,6 +15,8 @@ from .jobs import Job, Jobs
 from .model import GROUPS, Model, edit
 
 MOST_JOBS = 5
+# The hosts come with their packages.
+RUNTIME = ({"ansible.builtin.import_role": {"name": "openhpc", "tasks_from": "runtime.yml"}},)
 
 
 def run_sequence(suite: str, steps: int, seed: int, host_count: int = 3) -> Counter[str]:
@@ -35,7 +39,7 @@ class Walk:
         self.play_seconds = 0.0
 
     def take(self, steps: int) -> Counter[str]:
-        self._settle(self.model.site(self.cluster).deploy())
+        self._settle(self.model.site(self.cluster).deploy(tasks=RUNTIME))
         for number in range(1, steps + 1):
             # Dice of its own for each step, so that the timing of one does not change the throws of the next.
             dice = Random(f"{self.seed}/{number}")
@@ -90,19 +94,29 @@ class Walk:
         self.maybe_live.append(deepcopy(self.model))
 
     def _killed_play(self, dice: Random) -> None:
-        deadline = time.monotonic() + dice.uniform(0.2, 1.1) * self.play_seconds
-        if (result := self._play(deadline=deadline)).rc == 0:
+        """Most of a play writes nothing, so the fuse is lit by the controller's first write."""
+        written = self.cluster["ctl"].root / "etc/slurm/slurm.conf"
+        old_text, fuse = written.read_text(), dice.random() ** 2 * self.play_seconds / 2
+        deadline = math.inf
+
+        def is_due() -> bool:
+            nonlocal deadline
+            if deadline == math.inf and written.read_text() != old_text:
+                deadline = time.monotonic() + fuse
+            return time.monotonic() > deadline
+
+        if (result := self._play(kill_when=is_due)).rc == 0:
             self._settle(result)
         else:
             self.maybe_live.append(deepcopy(self.model))
 
-    def _play(self, limit: str = "", deadline: float = float("inf")) -> PlayResult:
+    def _play(self, limit: str = "", kill_when: Callable[[], bool] | None = None) -> PlayResult:
         """Fails unless the play is green, killed, or rightly refused."""
         files = self.witness.files()
         flags = [f"--limit={limit}"] if limit else []
-        result = self.model.site(self.cluster).play(*flags, kill_when=lambda: time.monotonic() > deadline)
+        result = self.model.site(self.cluster).play(*flags, tasks=RUNTIME, kill_when=kill_when)
         if result.rc is None:
-            self._count("killed before a write" if files == self.witness.files() else "killed after a write")
+            self._count("killed after a write")
             return result
         try:
             self.jobs.check()
@@ -136,7 +150,7 @@ class Walk:
 
     def _rerun(self) -> None:
         before = self.witness.files(), self.witness.invocations()
-        result = self.model.site(self.cluster).deploy()
+        result = self.model.site(self.cluster).deploy(tasks=RUNTIME)
         if result.changed or before != (self.witness.files(), self.witness.invocations()):
             raise LabError(f"a second run changed something:\n{result.output}")
         self._count("rerun unchanged")
