@@ -124,6 +124,10 @@ private:
         auto confirm = order_;
         confirm.steps = {{Action::verify}};
         recovery_ = {{Wave::undo, tally_.touched(), undo}, {Wave::confirm, {context_.host}, confirm}};
+        // Hosts that met no trouble have noted the failed configuration as a fact.
+        const Order refresh{{{Action::write_facts, facts_path, "it shows the running configuration"}}, order_.run};
+        const auto others = without(without(listed_hosts(brief_.play), tally_.touched()), tally_.failed);
+        recovery_.push_back({Wave::undo, others, refresh});
     }
 
     Verdict conclude() {

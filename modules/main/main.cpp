@@ -47,7 +47,7 @@ int run_program(Strings arguments) {
 
 } // namespace
 
-int main(int count, char** values) { // NOLINT(bugprone-exception-escape): run_module catches all
+int main(int count, char** values) {
     // A play that is killed must not stop a change halfway.
     std::ignore = std::signal(SIGHUP, SIG_IGN);
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
