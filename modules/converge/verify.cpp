@@ -89,6 +89,13 @@ private:
                                     without(sorted_unique(listed_hosts(brief_.starts)), sorted_unique(tally_.working)));
         }
         auto report = await_nodes(client, wait);
+        record = load_cluster_record();
+        result_.changed = result_.changed || !report.resumed.empty();
+        // Slurm counts a node that it undrains as silent, until that has registered again.
+        if (lift_fences(client, record)) {
+            result_.changed = true;
+            report = report.diagnoses.empty() ? await_nodes(client, wait) : report;
+        }
         append(diagnoses_, report.diagnoses);
         late_ = report.diagnoses;
         if (now_.empty() && !confirming) {
@@ -99,8 +106,6 @@ private:
             spdlog::warn("{} answered the controller before this run, and has not since.",
                          fold_hostlist(report.silent));
         }
-        record = load_cluster_record();
-        result_.changed = lift_fences(client, record) || !report.resumed.empty() || result_.changed;
         if (halted_ || confirming) {
             return;
         }

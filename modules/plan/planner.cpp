@@ -147,17 +147,17 @@ private:
             }
         }
         auto cuts = cutting_changes(target_.before, target_.after);
+        cuts_off_ = !cuts.empty();
         if (new_key_) {
             cuts.emplace_back("the munge key");
         }
-        cuts_off_ = !cuts.empty();
-        if (cuts_off_ && !outside.empty()) {
+        if (!cuts.empty() && !outside.empty()) {
             const auto change = fmt::format("Changing {} without {} in this batch", prose_list(cuts),
                                             shortened(fold_hostlist(outside)));
             brief_.guard.unsafe[change] = outside;
             findings_.warn(change + " cuts them off from the controller, until a run includes them.");
         }
-        brief_.responded = cuts_off_ ? "" : fold_hostlist(outside);
+        brief_.responded = cuts.empty() ? fold_hostlist(outside) : "";
         auto owed = transition_.nodes_to_restart();
         std::erase_if(owed, [&](const auto& name) { return state_.serving && !lookup(state_.nodes, name).responds(); });
         brief_.owed = fold_hostlist(owed);
@@ -372,7 +372,7 @@ private:
     Strings idle_candidates_;
     Strings busy_candidates_;
     bool new_key_ = false;
-    bool cuts_off_ = false;
+    bool cuts_off_ = false; // a slurmd that took the new files by reconfigure would lose its controller
     bool acts_ = false;
     bool pushes_ = false;
     bool fenced_ = false;

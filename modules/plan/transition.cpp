@@ -132,7 +132,7 @@ Strings Transition::nodes_to_restart() const {
     Strings names;
     const bool all = !restart_reasons(had_.node(""), wanted_.node("")).empty();
     for (const auto& node : changes_meaning_ ? std::span(after_.nodes) : std::span<const Node>()) {
-        if (before_.node(node.name) != nullptr &&
+        if (before_.node(node.name) != nullptr && !same_word(node.field("state"), "FUTURE") &&
             (all || had_.node(node.name).at_start != wanted_.node(node.name).at_start)) {
             names.push_back(node.name);
         }

@@ -111,7 +111,6 @@ def test_no_secret_is_in_a_journal(cluster):
     assert [host.name for host in cluster if PASSWORD in host.output("journalctl --all --output=verbose")] == []
 
 
-@pytest.mark.skip(reason="known fault: after the move, a rerun reconfigures once more")
 def test_a_rerun_changes_nothing(site, nothing_is_touched):
     assert site.deploy().changed == 0
 

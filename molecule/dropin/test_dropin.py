@@ -23,7 +23,6 @@ def test_only_root_can_write_facts(cluster):
     assert owners.splitlines() == ["root 755", "root 644"]
 
 
-@pytest.mark.skip(reason="not yet seen to pass: it last found the partitions empty on Slurm 22.05")
 def test_each_nodegroup_is_a_partition_and_the_last_is_the_default(draft, sinfo):
     draft.groups |= {"hpc_first": ["compute-a"], "hpc_second": ["compute10"]}
     draft.vars["openhpc_nodegroups"] = [{"name": "first", "maxtime": 30}, {"name": "second"}]

@@ -45,7 +45,6 @@ def test_the_repositories_suit_the_release(cluster, host, builder_repo, major):
     assert "metalink" not in found["epel"]
 
 
-@pytest.mark.skip(reason="not yet seen to pass through main.yml")
 def test_main_picks_openhpc_and_shows_no_repository_password(cluster, builder):
     cluster["c0"].output("rpm --erase ohpc-slurm-client && rm /etc/yum.repos.d/epel.repo")
     builder.vars["openhpc_cluster_name"] = "hpc"

@@ -106,7 +106,7 @@ class Trial:
             require(self._jobs_are_intact(), "a job did not survive the change")
             started = self.witness.started_since(before)
             require(started == starts, f"systemd started {sorted(started)}, not {sorted(starts)}")
-            wait_until(lambda: self.witness.serving_nodes() == site.nodes, "every node to serve", PATIENCE)
+            require(self.witness.serving_nodes() == site.nodes, "the play was green before every node served")
         finally:
             for state in {"running", "pending"} - self.jobs.keys():
                 self._submit(state)

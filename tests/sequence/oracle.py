@@ -2,9 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import suppress
 
-from lab import Witness, wait_until
+from lab import Witness
 
 from .jobs import Job
 from .model import Model
@@ -42,9 +41,6 @@ def differences(witness: Witness, model: Model) -> list[str]:
     """Each way in which the daemons differ from the model."""
     facts: list[tuple[str, object, object]] = []
     facts += [(key, witness.live(key).split()[0], value) for key, value in model.config.items()]
-    # Slurm marks a resumed node as not responding until its next ping.
-    with suppress(TimeoutError):
-        wait_until(lambda: witness.serving_nodes() == sorted(model.group_of), "the nodes to serve", 10)
     facts.append(("serving nodes", witness.serving_nodes(), sorted(model.group_of)))
 
     nodes = _records(witness, "node", "NodeName")

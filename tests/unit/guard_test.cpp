@@ -126,6 +126,13 @@ TEST_CASE("a new munge key needs every busy host in the batch") {
     CHECK_THAT(cluster.refusal(), Contains("munge key without c1 in this batch"));
 }
 
+TEST_CASE("a new munge key does not keep a restarted controller from telling its nodes") {
+    Scenario cluster("22.05");
+    cluster.options["munge_key_b64"] = to_base64(std::string(shortest_key, 'n'));
+    cluster.options["config"]["MaxJobCount"] = 20000;
+    CHECK(holds(cluster.steps(), "ctl: reconfigure slurmctld"));
+}
+
 TEST_CASE("with the controller down, the queue is unknown and not empty") {
     Scenario cluster("24.11");
     cluster.remove_node("c1");
