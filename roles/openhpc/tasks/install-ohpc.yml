@@ -21,7 +21,8 @@
 - name: Enable the distribution's repository of build dependencies
   vars:
     # Each distribution has its own name for the repository, and for the file that holds it.
-    _openhpc_builder_section: '^\[(?:crb|[Pp]ower[Tt]ools|codeready-builder-for-rhel-\d+-\w+-rpms|ol\d+_codeready_builder)\]'
+    _openhpc_builder_section: >-
+      ^\[(?:crb|[Pp]ower[Tt]ools|codeready-builder-for-rhel-\d+-\w+-rpms|ol\d+_codeready_builder)\]
   block:
     - name: Find the file that defines CRB or PowerTools
       ansible.builtin.find:
@@ -45,7 +46,8 @@
     # rpm answers at once, where dnf first loads the metadata of every repository.
     - name: Ask rpm whether any package is missing # noqa: command-instead-of-module
       ansible.builtin.command:
-        argv: "{{ ['rpm', '--query', '--quiet', '--whatprovides', '--'] + _openhpc_slurm_rpms + _openhpc_site_packages }}"
+        argv: >-
+          {{ ['rpm', '--query', '--quiet', '--whatprovides', '--'] + _openhpc_slurm_rpms + _openhpc_site_packages }}
       register: _openhpc_rpm_query
       check_mode: false
       changed_when: false

@@ -23,7 +23,8 @@
       {{ _openhpc_dpkg_query.stdout_lines | select('match', 'installed ') | join(' ') | regex_findall('[^\s,()]+') }}
     # MySQL's client and MariaDB's displace each other, and either will do.
     _openhpc_satisfied: >-
-      {{ _openhpc_installed + (['default-mysql-client'] if 'virtual-mysql-client' in _openhpc_installed else []) }}
+      {{ _openhpc_installed | list
+         + (['default-mysql-client'] if 'virtual-mysql-client' in _openhpc_installed else []) }}
     _openhpc_missing: >-
       {{ (_openhpc_wanted | reject('in', _openhpc_debian_names) | list
           + _openhpc_wanted | select('in', _openhpc_debian_names) | map('extract', _openhpc_debian_names) | flatten)

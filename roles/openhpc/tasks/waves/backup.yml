@@ -11,7 +11,8 @@
     state: stopped
   when: openhpc_slurm_accounting_storage_service | default('', true) != ''
 
-# The site's own shell text, in a login shell so that `module load` works. On standard input, since it may hold a password.
+# The site's own shell text, in a login shell so that `module load` works.
+# It goes in on standard input, since it may hold a password.
 - name: Run the backup command
   ansible.builtin.command:
     argv: [bash, --login, -c, 'eval "$(cat)"']
