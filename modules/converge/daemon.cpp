@@ -171,12 +171,14 @@ void Daemon::stop() const {
     // slurmctld saves its state as it stops, so only a daemon that does nothing at all is killed.
     double work = process_work(unit.pid);
     Stopwatch idle;
-    for (const Stopwatch clock; read_unit(name_).has_job; clock.pause()) {
-        if (const auto now = process_work(unit.pid); now > work) {
-            work = now;
+    const Stopwatch clock;
+    // A reconfigure that was under way puts another process in its place, which never got the signal.
+    for (auto now = read_unit(name_); now.has_job; clock.pause(), now = read_unit(name_)) {
+        if (const auto done = process_work(now.pid); done != work) {
+            work = done;
             idle = {};
         }
-        if (idle.past(Seconds(name_ == slurmctld || name_ == slurmdbd ? 30 : 10)) && process_exists(unit.pid)) {
+        if (idle.past(Seconds(name_ == slurmctld || name_ == slurmdbd ? 30 : 10)) && process_exists(now.pid)) {
             spdlog::warn("{} ignored the request to stop, and was killed.", name_);
             systemctl({"kill", "--kill-who=main", "--signal=KILL", name_});
             idle = {};

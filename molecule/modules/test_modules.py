@@ -69,6 +69,5 @@ def test_slurm_node_drains_and_resumes(site, witness):
 
 def test_slurm_health_explains_a_node_that_is_not_ready(cluster, site, witness):
     cluster["ctl"].output(f"sed -i -E 's/RealMemory=[0-9]+/RealMemory=90000000/' {SLURM_CONF}; scontrol reconfigure")
-    cluster["c0"].output("systemctl restart slurmd")
     wait_until(lambda: "RealMemory" in witness.reason("c0"), "c0 to register with too little memory")
     assert site.fail("--limit=ctl", tasks=[{"slurm_health": None}]).missing("c0", "cause .*(memory|RealMemory)") == []
