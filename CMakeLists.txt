@@ -44,6 +44,18 @@ foreach(layer base slurm plan diagnose host converge ansible main)
   set(below ${layer})
 endforeach()
 
+file(GLOB makers CONFIGURE_DEPENDS modules/main/*.cpp)
+list(FILTER makers EXCLUDE REGEX "/(main|modules)\\.cpp$")
+list(TRANSFORM makers REPLACE ".*/(.*)\\.cpp" "\\1_module()")
+list(JOIN makers ", " makers)
+file(CONFIGURE OUTPUT all_modules.cpp CONTENT "#include \"main/modules.hpp\"
+namespace slurmwright {
+Module ${makers};
+std::vector<Module> all_modules() { return {${makers}}; }
+}
+")
+target_sources(main PRIVATE ${CMAKE_BINARY_DIR}/all_modules.cpp)
+
 add_executable(slurmwright modules/main/main.cpp)
 target_link_libraries(slurmwright PRIVATE main)
 target_link_options(slurmwright PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)

@@ -1,4 +1,5 @@
 ---
+# Written by scripts/write-plugins.
 requires_ansible: ">=2.14.0"
 action_groups:
   slurm:

@@ -4,14 +4,6 @@
 
 namespace slurmwright {
 
-std::vector<Module> all_modules() {
-    return {
-        gpu_info_module(),    munge_key_module(),     slurm_apply_module(),         slurm_conf_module(),
-        slurm_facts_module(), slurm_health_module(),  slurm_info_module(),          slurm_node_module(),
-        slurm_plan_module(),  slurm_service_module(), slurmdbd_conversion_module(),
-    };
-}
-
 Option conf_path_option() {
     return {.name = "slurm_conf_path",
             .type = Type::path,

@@ -4,18 +4,7 @@
 
 namespace slurmwright {
 
-Module gpu_info_module();
-Module munge_key_module();
-Module slurm_apply_module();
-Module slurm_conf_module();
-Module slurm_facts_module();
-Module slurm_health_module();
-Module slurm_info_module();
-Module slurm_node_module();
-Module slurm_plan_module();
-Module slurm_service_module();
-Module slurmdbd_conversion_module();
-
+// The build writes this: each other file of this folder, NAME.cpp, defines `Module NAME_module()`.
 std::vector<Module> all_modules();
 
 // Options that several modules share. Each has the name of the role's variable, less its prefix.
