@@ -51,12 +51,23 @@ class Cluster:
         if name not in cls.names():
             raise LabError(f"no cluster is named {name}")
         record = json.loads((lab_folder("clusters") / name / "cluster.json").read_text())
-        image = record["image"]
-        return cls(name, Image(image["suite"], image["slurm"], tuple(image["extra_packages"])), record["hosts"])
+        return cls(name, Image.from_record(record["image"]), record["hosts"])
 
     @staticmethod
     def names() -> list[str]:
         return sorted(record.parent.name for record in lab_folder("clusters").glob("*/cluster.json"))
+
+    def reimage(self, *host_names: str, image: Image | None = None, keep: Sequence[str] = ()) -> None:
+        """Pulls the plug on these hosts, and boots them from a new root file system under the same name and address.
+
+        The folders in `keep` survive, as they would on a volume of their own.
+        """
+        hosts = [self[name] for name in host_names]
+        for host in hosts:
+            host.replace_disk(image or host.image, keep)
+            host.power_on()
+        for host in hosts:
+            host.wait_until_booted()
 
     def down(self) -> None:
         for host in self:

@@ -1,12 +1,16 @@
 """One test host: real systemd under systemd-nspawn, on an overlay of the cluster's image."""
 
+import json
 import os
 import shutil
 import subprocess
 import uuid
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .image import Image
 from .supervisor import IS_UNIFIED, supervisor
 from .system import LabError, execute, wait_until
 
@@ -24,6 +28,12 @@ class Host:
         self.root = self.folder / f"{cluster.name}.{name}"
         self._supervisor = supervisor(self.root.name)
         self._init_pid: int | None = None
+
+    @property
+    def image(self) -> Image:
+        """What the disk was made from: the cluster's image, until the host is reimaged."""
+        record = self.folder / "image.json"
+        return Image.from_record(json.loads(record.read_text())) if record.exists() else self.cluster.image
 
     def run(self, script: str, stdin: str = "", timeout: float = 60) -> subprocess.CompletedProcess[str]:
         """Runs shell text as root. It enters the host's namespaces, so it needs neither sshd nor a network."""
@@ -56,7 +66,7 @@ class Host:
         if not self.root.is_mount():
             self._install()
         # On a hybrid machine Slurm 22.05 needs the machine's own layout, and newer systemd needs the unified one.
-        is_unified = IS_UNIFIED or self.cluster.image.suite != "bookworm"
+        is_unified = IS_UNIFIED or not self.image.is_before_trixie
         self._supervisor.start(
             [
                 *("systemd-nspawn", "--boot", "--quiet", "--register=no", "--keep-unit", "--console=passive"),
@@ -89,6 +99,25 @@ class Host:
             execute("umount", "--lazy", self.root)
         shutil.rmtree(self.folder, ignore_errors=True)
 
+    def replace_disk(self, image: Image, keep: Sequence[str] = ()) -> None:
+        """Powers off, and installs the image with new keys. Of the folders in `keep`, those that exist survive."""
+        image.build()
+        self.power_off()
+        volumes = self.cluster.folder / f"volumes-{self.name}"
+        volumes.mkdir()
+        kept = {self.root / path.lstrip("/"): volumes / str(number) for number, path in enumerate(keep)}
+        kept = {folder: copy for folder, copy in kept.items() if folder.exists()}
+        for folder, copy in kept.items():
+            execute("cp", "--archive", folder, copy)
+        self.erase()
+        self.folder.mkdir()
+        (self.folder / "image.json").write_text(json.dumps(asdict(image)))
+        self._install()
+        for folder, copy in kept.items():
+            shutil.rmtree(folder, ignore_errors=True)
+            execute("cp", "--archive", copy, folder)
+        shutil.rmtree(volumes)
+
     def hang_up(self) -> None:
         """Closes the shared SSH connection, so that the next play has to connect anew."""
         socket = self.cluster.folder / "ssh" / self.address
@@ -102,7 +131,7 @@ class Host:
         for folder in (upper, work, self.root):
             folder.mkdir(parents=True, exist_ok=True)
         upper.chmod(0o755)
-        layers = f"lowerdir={self.cluster.image.build()},upperdir={upper},workdir={work}"
+        layers = f"lowerdir={self.image.build()},upperdir={upper},workdir={work}"
         execute("mount", "-t", "overlay", "-o", layers, "overlay", self.root)
 
         etc = self.root / "etc"

@@ -5,11 +5,12 @@ import hashlib
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from .system import LabError, execute, lab_folder
 
-# forky and sid hold the newest Slurm in Debian.
-SUITES = ("bookworm", "trixie", "forky", "sid")
+# forky and sid hold the newest Slurm in Debian; bullseye is there to be upgraded from.
+SUITES = ("bookworm", "trixie", "forky", "sid", "bullseye")
 
 BASE_PACKAGES = (
     *("systemd", "systemd-sysv", "dbus", "openssh-server", "iproute2", "procps", "sudo"),
@@ -27,21 +28,43 @@ REMOVED_FILES = (
     "etc/resolv.conf",
 )
 
+INSTALL = """
+export DEBIAN_FRONTEND=noninteractive PATH=/usr/sbin:/usr/bin:/sbin:/bin
+mount -t proc proc /proc
+apt-get update --error-on=any
+apt-get install --yes --no-install-recommends "$@"
+apt-get clean
+find /var/lib/apt/lists -type f -delete
+"""
+
 
 @dataclass(frozen=True)
 class Image:
-    """A Debian suite with Slurm, munge and MariaDB installed but not enabled, or with none of them."""
+    """A Debian suite with Slurm, munge and MariaDB installed but not enabled, or with none of them.
+
+    `extra_packages` are added to a copy of the plain image, which is far quicker than a second bootstrap.
+    """
 
     suite: str
     slurm: bool = True
     extra_packages: tuple[str, ...] = ()
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Image":
+        """The reverse of `dataclasses.asdict`, after a trip through JSON."""
+        return cls(record["suite"], record["slurm"], tuple(record["extra_packages"]))
+
+    @property
+    def is_before_trixie(self) -> bool:
+        """Such a suite has no sackd, and its Slurm can neither do without cgroups nor use a unified layout here."""
+        return self.suite in ("bullseye", "bookworm")
 
     @property
     def packages(self) -> list[str]:
         packages = {*BASE_PACKAGES, *self.extra_packages}
         if self.slurm:
             packages.update(SLURM_PACKAGES)
-            if self.suite != "bookworm":
+            if not self.is_before_trixie:
                 packages.add("sackd")
         return sorted(packages)
 
@@ -54,21 +77,35 @@ class Image:
         with root.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not root.exists():
-                self._bootstrap(root.with_suffix(".partial")).rename(root)
+                self._make(root.with_suffix(".partial")).rename(root)
         return root
 
-    def _bootstrap(self, root: Path) -> Path:
+    def _make(self, root: Path) -> Path:
         shutil.rmtree(root, ignore_errors=True)
+        if self.extra_packages:
+            self._extend_plain_image(root)
+        else:
+            self._bootstrap(root)
+        for pattern in REMOVED_FILES:
+            for path in root.glob(pattern):
+                path.unlink()
+        return root
+
+    def _bootstrap(self, root: Path) -> None:
         # A mount namespace of its own, so that an interrupted build leaves no /dev or /sys mounted in the folder.
         execute(
             *("unshare", "--mount", "mmdebstrap", "--variant=apt", f"--include={','.join(self.packages)}"),
             *(f"--dpkgopt={option}" for option in DPKG_OPTIONS),
             *(self.suite, root, debian_mirror()),
         )
-        for pattern in REMOVED_FILES:
-            for path in root.glob(pattern):
-                path.unlink()
-        return root
+
+    def _extend_plain_image(self, root: Path) -> None:
+        execute("cp", "--archive", "--reflink=auto", Image(self.suite, self.slurm).build(), root)
+        shutil.copyfile("/etc/resolv.conf", root / "etc/resolv.conf")
+        execute(
+            *("unshare", "--mount", "--pid", "--fork", "chroot", root),
+            *("sh", "-ec", INSTALL, "install", *self.extra_packages),
+        )
 
 
 def debian_mirror() -> str:
