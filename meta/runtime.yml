@@ -14,3 +14,6 @@ action_groups:
     - slurm_plan
     - slurm_service
     - slurmdbd_conversion
+    - survey_cluster
+    - survey_host
+    - survey_report

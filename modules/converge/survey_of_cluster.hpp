@@ -1,0 +1,11 @@
+#pragma once
+
+#include "diagnose/survey_settings.hpp"
+
+namespace slurmwright::survey {
+
+// The facts that the controller and accounting hold and the site's jobs print, and when verifying, the checks that
+// take jobs. `history` is from the record, if there is one. Only bad input is a Failure: all else is a row.
+Survey survey_cluster(const Settings& settings, const std::optional<PastJobs>& history, const Entry& options);
+
+} // namespace slurmwright::survey

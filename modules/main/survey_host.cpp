@@ -1,0 +1,25 @@
+#include "converge/survey_of_host.hpp"
+#include "main/survey_options.hpp"
+
+namespace slurmwright {
+
+Module survey_host_module() {
+    return {"survey_host",
+            "Read and check one host, for a snapshot or a verification",
+            {"Reads the OS, Slurm and MPI versions, modules, host keys, shared mounts and repositories, and runs the "
+             "site's commands. To verify, it also checks daemons, mounts, binaries and logs.",
+             survey::belongs_to_playbooks},
+            survey::survey_options({{"elapsed", Type::integer, "Seconds since the verification began.", 0}}),
+            {{"survey", "dict", "The facts, and a row for each check."}},
+            R"(- name: Survey the host
+  slurmwright.hpc.survey_host:
+    binaries: [/opt/apps/bin/solver]
+)",
+            [](Call& call) {
+                const auto began = epoch_now() - static_cast<double>(call.number("elapsed"));
+                const auto found = survey::survey_host(survey::settings_of(call), call.host, began);
+                survey::bulk_of(call)["survey"] = found;
+            }};
+}
+
+} // namespace slurmwright
