@@ -17,7 +17,8 @@ from .system import LabError, execute, wait_until
 if TYPE_CHECKING:
     from .cluster import Cluster
 
-ENVIRONMENT = ("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin", "HOME=/root", "USER=root", "LANG=C.UTF-8")
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+ENVIRONMENT = (f"PATH={PATH}", "HOME=/root", "USER=root", "LANG=C.UTF-8")
 
 
 class Host:
