@@ -10,6 +10,7 @@ namespace slurmwright::survey {
 namespace {
 
 constexpr std::size_t most_journal_lines = 100'000;
+constexpr std::size_t most_journal_bytes = std::size_t{32} << 20;
 constexpr std::size_t most_log_bytes = std::size_t{8} << 20;
 
 // Empty where the daemon logs only to the journal.
@@ -35,16 +36,18 @@ public:
     Rows gaps;
 
     LogEntries journal(const Strings& matches, double since) {
-        Strings argv{"journalctl", "--quiet",   "--no-pager",          "--all",
-                     "--boot",     "--reverse", "--output=short-unix", fmt::format("--lines={}", most_journal_lines)};
+        // journalctl has no limit in bytes, and one line can be long.
+        Strings argv{"bash", "-o", "pipefail", "-c", fmt::format(R"("$@" | head -c {})", most_journal_bytes), "bash"};
+        append(argv, {"journalctl", "--quiet", "--no-pager", "--all", "--boot", "--reverse", "--output=short-unix"});
+        argv.push_back(fmt::format("--lines={}", most_journal_lines));
         append(argv, matches);
         const auto output = run({argv, limit_});
         auto entries = parse_journal(output.out);
-        if (matches.empty() && (!output.ok() || output.out.empty())) {
-            gap("the journal cannot be read: " + (output.ok() ? "it is empty" : output.complaint()));
-        } else if (output.timed_out ||
-                   static_cast<std::size_t>(std::ranges::count(output.out, '\n')) >= most_journal_lines) {
+        if (output.timed_out || output.out.size() >= most_journal_bytes ||
+            static_cast<std::size_t>(std::ranges::count(output.out, '\n')) >= most_journal_lines) {
             check_reach("the journal", entries, since);
+        } else if (matches.empty() && (!output.ok() || output.out.empty())) {
+            gap("the journal cannot be read: " + (output.ok() ? "it is empty" : output.complaint()));
         }
         std::erase_if(entries, [&](const LogEntry& entry) { return entry.time < since; });
         return entries;
@@ -77,7 +80,7 @@ private:
 
 // Asked for apart, so that no other program's flood hides it. What the program logs when it is run by hand is left out.
 LogEntries daemon_journal(LogReader& reader, const Unit& unit, const std::string& program, double since) {
-    if (unit.running()) {
+    if (unit.running() || unit.state == "inactive") {
         return reader.journal({"SYSLOG_IDENTIFIER=" + program, "_SYSTEMD_UNIT=" + unit.name + ".service"}, since);
     }
     // A process that dies at once is gone before journald learns its unit.

@@ -2,6 +2,7 @@
 
 #include "base/coerce.hpp"
 #include "base/diagnosis.hpp"
+#include "slurm/hostlist.hpp"
 
 #include <map>
 #include <set>
@@ -174,7 +175,11 @@ Rows compare_facts(const std::optional<Record>& record, const Facts& now) {
         }
         for (const auto& [old, names] : fact.known ? hosts : decltype(hosts){}) {
             rows.push_back(compared(old, fact, record.has_value()));
-            rows.back().hosts = names;
+            auto& row = rows.back();
+            row.hosts = names;
+            if (!row.evidence.empty() && !names.empty()) {
+                row.evidence.insert(row.evidence.begin(), fold_hostlist(names) + ":");
+            }
         }
     }
     append(rows, left_over(before, index_of(now)));

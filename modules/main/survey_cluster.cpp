@@ -13,10 +13,11 @@ void run_survey_cluster(Call& call) {
     call.result["urls"] = Json::array();
     for (const auto& url : settings.verifying ? settings.urls : std::vector<survey::Url>{}) {
         call.result["urls"].push_back(survey::public_url(url.address));
-        probes.push_back({{"url", url.address},
-                          {"timeout", settings.timeout},
-                          {"validate_certs", url.validate_certs},
-                          {"return_content", !url.text.empty()}});
+        Json probe{{"url", url.address}, {"timeout", settings.timeout}, {"validate_certs", url.validate_certs}};
+        if (!url.statuses.empty()) {
+            probe["status_code"] = url.statuses;
+        }
+        probes.push_back({{"arguments", probe}, {"wants_page", !url.text.empty()}});
     }
     // A server that keeps sending never trips the timeout of a socket.
     constexpr std::int64_t seconds_to_start = 20;
@@ -35,7 +36,7 @@ Module survey_cluster_module() {
             survey::survey_options(survey::record_options()),
             {{"survey", "dict", "The facts, and a row for each check."},
              {"urls", "list", "The URLs to probe, without their secrets."},
-             {"probes", "list", "For each, the arguments of ansible.builtin.uri."},
+             {"probes", "list", "For each, the arguments of ansible.builtin.uri, and whether the page is needed."},
              {"url_deadline", "int", "Seconds after which a probe is to be ended."}},
             R"(- name: Survey the cluster
   slurmwright.hpc.survey_cluster:

@@ -114,7 +114,7 @@ urls:
   type: list
   returned: success
 probes:
-  description: For each, the arguments of ansible.builtin.uri.
+  description: For each, the arguments of ansible.builtin.uri, and whether the page is needed.
   type: list
   returned: success
 url_deadline:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import json
-import math
 import platform
 import subprocess
 import time
@@ -99,7 +99,7 @@ class SurveyAction(NativeAction):
         return {key: value for key, value in result.items() if key not in ("report", "diagnosis")}
 
     def _each_host(self) -> Result:
-        elapsed = math.ceil(time.time() - self._run.get("began"))
+        elapsed = int(time.time() - self._run.get("began"))
         try:
             result = self.call("survey_host", self._settings(OF_A_HOST) | {"elapsed": elapsed}, self._vars)
         except AnsibleError as error:
@@ -125,10 +125,7 @@ class SurveyAction(NativeAction):
         no_log, self._task.no_log = self._task.no_log, True  # the module would log the URL's secrets
         try:
             with self._quiet_transport():
-                answer = self._execute_module(
-                    "ansible.legacy.uri", self._run.get("probes")[index], task_vars=self._vars
-                )
-                self._remove_tmp_path(self._connection._shell.tmpdir)
+                answer = self._probe(**self._run.get("probes")[index])
         except AnsibleError as error:
             answer = {"msg": str(error)}
         finally:
@@ -136,6 +133,26 @@ class SurveyAction(NativeAction):
         kept = {key: str(answer[key])[:LONGEST_PAGE] for key in ("status", "content") if key in answer}
         answers.put(str(index), kept | {"msg": str(answer.get("msg", ""))})
         return {"changed": False}
+
+    def _probe(self, arguments: Result, wants_page: bool) -> Result:
+        """Ansible refuses a result that is not UTF-8, so no page may be part of one."""
+        shell = self._connection._shell
+        try:
+            page = {"dest": shell.join_path(self._make_tmp_path(), "page")} if wants_page else {}
+            answer = self._builtin("uri", arguments | page)
+            if page:
+                file = self._builtin("slurp", {"src": page["dest"]})
+                answer["content"] = base64.b64decode(file.get("content", "")).decode(errors="replace")
+            return answer
+        except AnsibleError as error:
+            if "UTF8" not in str(error):
+                raise
+            return self._builtin("uri", arguments | {"method": "HEAD"})  # uri always returns an error page
+        finally:
+            self._remove_tmp_path(shell.tmpdir)
+
+    def _builtin(self, module: str, arguments: Result) -> Result:
+        return dict(self._execute_module(f"ansible.legacy.{module}", arguments, task_vars=self._vars))
 
     def _gather(self) -> Result:
         hosts: dict[str, list[str]] = {}
