@@ -148,7 +148,7 @@ private:
         const auto path = named.empty() ? "" : replace_all(named[0], "%c", cluster_);
         if (depth >= deepest_include) {
             give_up(line, fmt::format("Includes nest more than {} deep; does a file include itself?", deepest_include));
-        } else if (document.includes.size() >= most_includes) {
+        } else if (++includes_met_ > most_includes) {
             give_up(line, fmt::format("more than {} files are included.", most_includes));
         } else if (path.empty()) {
             line.error = "Include names no file.";
@@ -169,6 +169,7 @@ private:
     const Files& files_;
     std::string cluster_;
     std::size_t bytes_read_ = 0;
+    std::size_t includes_met_ = 0; // a file counts each time, or a few files could be read millions of times
     bool gave_up_ = false;
 };
 

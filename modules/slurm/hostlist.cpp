@@ -68,11 +68,13 @@ Strings expand_item(std::string_view item, std::size_t most) {
             throw BadHostlist(fmt::format("a name is longer than {} characters", longest_name));
         }
         check_room(names.size() * endings.size(), most);
-        Strings longer;
-        longer.reserve(names.size() * endings.size());
-        for (const auto& name : names) {
-            for (const auto& ending : endings) {
-                longer.push_back(name + ending);
+        // In Slurm's order the last bracket runs fastest, and then the others from left to right.
+        const bool runs_fastest = !contains(item, "[");
+        Strings longer(names.size() * endings.size());
+        for (std::size_t name = 0; name < names.size(); ++name) {
+            for (std::size_t ending = 0; ending < endings.size(); ++ending) {
+                longer[runs_fastest ? name * endings.size() + ending : ending * names.size() + name] =
+                    names[name] + endings[ending];
             }
         }
         names = std::move(longer);

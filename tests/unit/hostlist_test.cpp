@@ -9,6 +9,8 @@ TEST_CASE("a hostlist expands as Slurm expands it") {
     CHECK(expand_hostlist("n[08-11]") == Strings{"n08", "n09", "n10", "n11"});
     CHECK(expand_hostlist("n[8-011]") == Strings{"n8", "n9", "n10", "n11"});
     CHECK(expand_hostlist("r[1-2]n[1-2]") == Strings{"r1n1", "r1n2", "r2n1", "r2n2"});
+    CHECK(join(expand_hostlist("a[1-2]b[3-4]c[5-6]"), " ") ==
+          "a1b3c5 a1b3c6 a2b3c5 a2b3c6 a1b4c5 a1b4c6 a2b4c5 a2b4c6");
     CHECK(expand_hostlist("n[3,1,1] a,,b") == Strings{"n3", "n1", "n1", "a", "b"});
     CHECK(expand_hostlist("").empty());
 }
