@@ -5,6 +5,8 @@ action_groups:
   slurm:
     - gpu_info
     - munge_key
+    - sacct_cluster
+    - slurm_accounts
     - slurm_apply
     - slurm_conf
     - slurm_facts

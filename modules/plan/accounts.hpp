@@ -1,0 +1,51 @@
+#pragma once
+
+#include "slurm/accounts.hpp"
+
+namespace slurmwright {
+
+struct AccountChange {
+    std::string subject;          // such as "QOS short"
+    std::optional<Fields> before; // the values that differ; nothing if it does not exist
+    std::optional<Fields> after;
+
+    // Such as "change QOS short: MaxWall 01:00:00 -> 02:00:00".
+    [[nodiscard]] std::string text() const;
+};
+using AccountChanges = std::vector<AccountChange>;
+
+// A line for each thing that the changes touch, as it is before or after them.
+std::string accounts_listing(const AccountChanges& changes, bool after);
+
+struct AccountCommand {
+    Strings arguments; // of sacctmgr
+    bool takes_away = false;
+};
+
+struct AccountsPlan {
+    Accounts held;
+    Accounts wanted;
+    AccountChanges changes = {};
+    std::vector<AccountCommand> commands = {}; // in order; each serves all the names that need the same
+    bool concerns_jobs = false;
+    bool removes_qos = false;
+    bool changes_budgets = false;
+};
+
+// Reports what the database would refuse, or would take and then hold in a broken state.
+AccountsPlan plan_accounts(const DeclaredAccounts& declared, Accounts held, Findings& findings);
+
+// What rests on the database now.
+struct AccountUse {
+    std::vector<ChargedJob> jobs;
+    std::map<std::string, Fields> partitions = {};
+    bool limits_enforced = false;
+    Accounts spent = {};
+    std::vector<ChargedJob> foreign_jobs = {}; // of the other clusters, which share the QOS
+};
+
+// The changes that would end a job, leave one pending for good, or keep slurmctld from starting.
+Diagnoses refused_account_changes(const AccountsPlan& plan, const AccountUse& use);
+Diagnoses refused_cluster_removal(const std::string& cluster, const std::vector<ChargedJob>& jobs);
+
+} // namespace slurmwright

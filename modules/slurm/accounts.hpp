@@ -1,0 +1,107 @@
+#pragma once
+
+#include "base/diagnosis.hpp"
+#include "slurm/config.hpp"
+#include "slurm/version.hpp"
+
+#include <functional>
+#include <set>
+
+namespace slurmwright {
+
+// QOS, accounts and users: what is declared, and what sacctmgr says. Names are in lower case. Values are `Fields` by
+// sacctmgr's name for the parameter, in one spelling for each meaning, and empty for a value that is not set.
+
+// Where a parameter is kept. An account's limits are those of its association, the one without a user.
+enum class Ledger { qos, association, account, user };
+
+struct AssociationKey {
+    std::string account;
+    std::string user = {};
+    std::string partition = {};
+
+    // Such as "user ada in account physics".
+    [[nodiscard]] std::string text() const;
+    auto operator<=>(const AssociationKey&) const = default;
+};
+
+struct DeclaredEntry {
+    std::string subject; // the user's variable, such as openhpc_accounts[2].users[0]
+    std::string name;    // as typed, since slurmdbd can be told to keep the case of user names
+    bool absent = false;
+    Fields limits = {}; // of the QOS or association. "GrpTRES cpu" sets one TRES of GrpTRES, and keeps the others
+    Fields record = {}; // of the account or user, which all clusters share
+};
+
+struct DeclaredAccounts {
+    std::map<std::string, DeclaredEntry> qos;
+    std::map<AssociationKey, DeclaredEntry> associations;
+    Fields first_accounts; // by user: the default account of one who is new
+
+    [[nodiscard]] bool empty() const { return qos.empty() && associations.empty(); }
+};
+
+// Reads the variables <prefix>qos and <prefix>accounts; either may be null. What is wrong is reported and left out.
+DeclaredAccounts read_declared_accounts(const Json& qos, const Json& accounts, const std::string& prefix,
+                                        Findings& findings);
+
+// Whether sacctmgr takes the text for one name, and nothing more.
+bool is_accounting_name(std::string_view text);
+inline const std::string accounting_name_rule = "Use letters, digits and _ . - @ $, and do not start with a dash.";
+
+using TresCounts = std::map<std::string, std::int64_t>;
+// From text such as "cpu=4,mem=1.5G". Memory is in MiB.
+std::optional<TresCounts> parse_tres(std::string_view text);
+std::string tres_text(const TresCounts& counts);
+bool holds_tres(std::string_view parameter);
+
+// The release that a declared value needs.
+Version first_release_with(Ledger ledger, const std::string& parameter, const std::string& value);
+// The argument of sacctmgr that takes a parameter from one value to another.
+std::string sacctmgr_setting(Ledger ledger, const std::string& parameter, const std::string& from,
+                             const std::string& to);
+
+// The accounting database, as far as one cluster sees it. An association holds only its own values.
+struct Accounts {
+    std::string cluster;
+    Version version = {};
+    std::map<std::string, bool> clusters = {}; // whether a controller is registered
+    Strings tres = {};
+    std::map<std::string, Fields> qos = {};
+    std::map<std::string, Fields> accounts = {};
+    std::map<std::string, Fields> users = {};
+    std::map<AssociationKey, Fields> associations = {}; // that of an account also has "Parent"
+
+    // The association and those above it, nearest first.
+    [[nodiscard]] std::vector<AssociationKey> lineage(AssociationKey key) const;
+    [[nodiscard]] std::string inherited(const AssociationKey& key, const std::string& parameter) const;
+    [[nodiscard]] std::set<std::string> allowed_qos(const AssociationKey& key) const;
+};
+
+// Runs `sacctmgr --noheader --parsable2` with these further arguments.
+using AskSacctmgr = std::function<std::string(const Strings&)>;
+std::map<std::string, bool> query_clusters(const AskSacctmgr& ask);
+// Leaves out the questions that the declaration does not raise: each takes 0.2 s on Slurm 22.05.
+Accounts query_accounts(const DeclaredAccounts& declared, const std::string& cluster, Version version,
+                        const AskSacctmgr& ask);
+
+struct ChargedJob {
+    std::string id;
+    bool pending = false;
+    AssociationKey owner = {}; // with all the job's partitions
+    std::string qos = {};
+    std::int64_t minutes = 0; // 0 without a time limit
+    TresCounts tres = {};
+};
+inline const std::string charged_jobs_squeue_format =
+    "--Format=JobArrayID:0|,State:0|,UserName:0|,Account:0|,QOS:0|,Partition:0|,TimeLimit:0|,tres-alloc:0";
+inline const std::string charged_jobs_sacct_format =
+    "--format=JobID,State,User,Account,QOS,Partition,Timelimit,ReqTRES";
+std::vector<ChargedJob> parse_charged_jobs(std::string_view output);
+
+// scontrol -o show partitions: the values of QoS, AllowQos and DenyQos, by partition.
+std::map<std::string, Fields> parse_partition_qos(std::string_view output);
+// scontrol -o show assoc_mgr: what has been spent of GrpTRESMins and GrpWall, in the place of those limits.
+Accounts parse_spending(std::string_view output);
+
+} // namespace slurmwright
