@@ -8,6 +8,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 option(BUILD_TESTING "Build the unit tests" ON)
 option(CMAKE_UNITY_BUILD "Compile each folder of modules/ as one unit, which is several times faster" ON)
+option(SLURMWRIGHT_FUZZ "Build the libFuzzer targets, which need clang; see scripts/fuzz" OFF)
 set(SLURMWRIGHT_SANITIZERS "" CACHE STRING "Such as address,undefined")
 
 # Every library is used header-only, so that the program needs nothing but glibc on a host.
@@ -31,6 +32,10 @@ target_link_libraries(dependencies INTERFACE Threads::Threads)
 if(SLURMWRIGHT_SANITIZERS)
   target_compile_options(dependencies INTERFACE -fsanitize=${SLURMWRIGHT_SANITIZERS} -fno-sanitize-recover=all)
   target_link_options(dependencies INTERFACE -fsanitize=${SLURMWRIGHT_SANITIZERS})
+endif()
+if(SLURMWRIGHT_FUZZ)
+  target_compile_options(dependencies INTERFACE -fsanitize=fuzzer-no-link)
+  target_compile_definitions(dependencies INTERFACE _GLIBCXX_ASSERTIONS)
 endif()
 
 # Each layer may include only those before it.
@@ -63,4 +68,7 @@ target_link_options(slurmwright PRIVATE -static-libstdc++ -static-libgcc -Wl,--g
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests/unit)
+endif()
+if(SLURMWRIGHT_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -1,0 +1,40 @@
+// What Slurm's commands print, its daemons log and slurmctld saves.
+#include "diagnose/log.hpp"
+#include "diagnose/report.hpp"
+#include "slurm/accounts.hpp"
+#include "slurm/hostlist.hpp"
+#include "target.hpp"
+
+void slurmwright::try_input(std::string_view input) {
+    const auto live = LiveConfig::parse(input);
+    std::ignore = facts_digest(live.facts());
+    std::ignore = live.hash(1);
+    for (const auto& [name, node] : parse_nodes(input)) {
+        std::ignore = explain_node(name, &node);
+    }
+    std::ignore = parse_partitions(input);
+    std::ignore = parse_reservations(input);
+    std::ignore = parse_jobs(input);
+    std::ignore = saved_name_lists(input);
+    std::ignore = Hardware::parse(input).geometry();
+    std::ignore = gpu_gres(parse_gpu_models(input));
+    std::ignore = Version::find_in(input);
+
+    static const DeclaredAccounts declared{.associations = {{{"a"}, {.limits = {{"GrpTRES", ""}}}}}};
+    const auto accounts =
+        query_accounts(declared, "hpc", newest_known, [&](const Strings&) { return std::string(input); });
+    for (const auto& [key, fields] : accounts.associations) {
+        std::ignore = accounts.allowed_qos(key);
+    }
+    std::ignore = parse_charged_jobs(input);
+    std::ignore = parse_partition_qos(input);
+    std::ignore = parse_spending(input);
+
+    Log log;
+    log.add("journal", input);
+    std::ignore = log.shows_stuck() || log.shows_long_work();
+    Diagnosis diagnosis{.summary = "slurmd on {hosts} failed.", .hosts = {"c0"}};
+    log.explain(diagnosis, "c0");
+    add_controller_evidence(diagnosis, log.about({"c0"}), "ctl");
+    require(!report_lines(fold_diagnoses({diagnosis})).empty(), "a failure has a report");
+}
