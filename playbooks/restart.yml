@@ -49,6 +49,11 @@
         name: slurmd
       when: "'slurmd' in running and inventory_hostname != groups.slurmwright_restart_nodes | first"
 
+    - name: Restart sackd and slurmrestd
+      slurmwright.hpc.slurm_service:
+        name: "{{ item }}"
+      loop: "{{ ['sackd', 'slurmrestd'] | select('in', running) | list }}"
+
     - name: Verify the nodes from the controller
       slurmwright.hpc.slurm_health:
         nodes: "{{ groups.slurmwright_restart_nodes | default([]) }}"

@@ -211,13 +211,12 @@ void ControllerWork::write_configs(const Steps& steps) {
 void ControllerWork::note_loaded() {
     auto& record = state_.record;
     const bool adopts = record.held.empty() && state_.held && !touched_;
+    // A rollback gives a file that this run took over back to the site.
+    record.owned = rolled_back_ ? order_.brief.owned_before : order_.brief.owned;
     // slurmctld has just read the disk, unless this only writes down what it already held.
     record.held = touched_ || !state_.held ? read_config_files(state_.conf_path, record.owned) : *state_.held;
     record.verified = adopts ? record.held : record.verified;
     record.writing = false;
-    if (!rolled_back_) {
-        record.owned = order_.brief.owned;
-    }
     save_cluster_record(record);
 }
 

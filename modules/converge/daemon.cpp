@@ -4,6 +4,7 @@
 #include "host/files.hpp"
 #include "host/layout.hpp"
 #include "host/state_folder.hpp"
+#include "plan/rest_steps.hpp"
 #include "plan/transition.hpp"
 #include "slurm/accounting.hpp"
 
@@ -18,6 +19,9 @@ namespace {
 // load everything takes many times longer, and asking systemd shows by how much.
 class Patience {
 public:
+    // `silence` is how many seconds a healthy daemon may show no sign of work.
+    explicit Patience(double silence) : silence_(silence) {}
+
     void note_systemd_took(Seconds took) {
         constexpr Seconds usual(0.05);
         constexpr double most = 12;
@@ -49,11 +53,12 @@ public:
         if (!log.shows_stuck()) {
             since_stuck_ = {};
         }
-        return since_stuck_.past(stretched(2)) || since_progress_.past(stretched(6));
+        return since_stuck_.past(stretched(2)) || since_progress_.past(stretched(silence_));
     }
     [[nodiscard]] bool wants_log() const { return since_look_.past(Seconds(0.7)); }
 
 private:
+    double silence_;
     Stopwatch since_start_;
     Stopwatch since_look_;
     Stopwatch since_progress_;
@@ -107,6 +112,9 @@ Holding holding_on_disk(const Unit& unit, const Expectation& expected, Version v
     if (unit.name == munge) {
         return {.meaning = path_state(munge_key_path).digest};
     }
+    if (unit.name == slurmrestd) {
+        return {.meaning = path_state(rest_drop_in).digest};
+    }
     Holding holding;
     if (unit.name == slurmdbd) {
         const auto text = read_file(config_path(expected.conf_path, slurmdbd_conf)).value_or("");
@@ -122,6 +130,11 @@ Holding holding_on_disk(const Unit& unit, const Expectation& expected, Version v
     }
     const auto config = config_of(unit, expected);
     return config.empty() ? holding : Holdings(config, version).node(own_node_name(unit, config, expected.node));
+}
+
+std::string slurm_key_on_disk(const Unit& unit, const Expectation& expected) {
+    const bool reads_it = unit.name != munge && unit.name != slurmrestd;
+    return reads_it ? path_state(config_path(expected.conf_path, slurm_key)).digest : "";
 }
 
 bool is_converting(const Unit& unit, const Expectation& expected) {
@@ -144,7 +157,7 @@ void Daemon::start() {
         watch(LogMark(unit, expected_, unit.started_at), "start");
         return;
     }
-    if (unit.needs_reload) {
+    if (unit.needs_reload || name_ == slurmrestd) { // systemd can miss a new drop-in
         systemctl({"daemon-reload"});
     }
     if (unit.state == "failed") { // clears the limit on starts, too
@@ -234,12 +247,14 @@ void Daemon::record() const {
     const auto version = name_ == munge ? "" : program_version(unit.program);
     const auto holds = holding_on_disk(unit, expected_, Version::find_in(version).value_or(newest_known));
     auto record = load_host_record();
-    record.daemons[name_] = {unit.invocation, unit.pid, holds, version};
+    record.daemons[name_] = {unit.invocation, unit.pid, holds, version, slurm_key_on_disk(unit, expected_)};
     save_host_record(record);
 }
 
 void Daemon::watch(const LogMark& mark, std::string_view occasion) {
-    Patience patience;
+    // One of several controllers waits for the others in silence, for up to 30 s.
+    const bool has_peers = name_ == slurmctld && config_of(read_unit(name_), expected_).controllers.size() > 1;
+    Patience patience(has_peers ? 45 : 6);
     for (const Stopwatch clock;; clock.pause()) {
         const Stopwatch asking;
         const auto unit = read_unit(name_);

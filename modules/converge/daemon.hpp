@@ -38,5 +38,7 @@ bool is_converting(const Unit& unit, const Expectation& expected);
 
 // What the daemon would hold if it started now.
 Holding holding_on_disk(const Unit& unit, const Expectation& expected, Version version);
+// Likewise, a digest of the key of auth/slurm. Empty if there is none.
+std::string slurm_key_on_disk(const Unit& unit, const Expectation& expected);
 
 } // namespace slurmwright

@@ -43,6 +43,9 @@ void HostWork::take(const Step& step) {
             write_file(step.subject, "", step.owner, step.mode);
         }
         break;
+    case Action::set_aside:
+        set_aside(step.subject);
+        break;
     case Action::close_to_group:
         set_mode(step.subject, path_state(step.subject).mode & ~group_write);
         break;

@@ -4,6 +4,7 @@
 #include "converge/daemon.hpp"
 #include "host/files.hpp"
 #include "host/layout.hpp"
+#include "plan/rest_steps.hpp"
 #include "plan/transition.hpp"
 #include "slurm/accounting.hpp"
 
@@ -18,6 +19,9 @@ constexpr Seconds answer_limit(4);
 Strings files_read_at_start(const Unit& unit, const Expectation& expected) {
     if (unit.name == munge) {
         return {munge_key_path};
+    }
+    if (unit.name == slurmrestd) {
+        return {rest_drop_in};
     }
     if (unit.name == slurmdbd) {
         return {config_path(expected.conf_path, slurmdbd_conf)};
@@ -57,7 +61,9 @@ DaemonState observe_daemon(const Unit& unit, const Expectation& expected, const 
     state.binary_replaced = program_was_replaced(unit.pid);
     state.conf_server = option_value(process_arguments(unit.pid), "--conf-server");
     const auto& recorded = lookup(record.daemons, unit.name);
+    const auto key = slurm_key_on_disk(unit, expected);
     if (recorded.invocation != unit.invocation) {
+        state.stale_key = !key.empty() && modified_at(config_path(expected.conf_path, slurm_key)) > unit.started_at;
         state.unrecorded_since = static_cast<std::int64_t>(unit.started_at);
         state.holds = holding_on_disk(unit, expected, state.release());
         for (const auto& path : files_read_at_start(unit, expected)) {
@@ -66,6 +72,7 @@ DaemonState observe_daemon(const Unit& unit, const Expectation& expected, const 
         return state;
     }
     state.holds = recorded.holds;
+    state.stale_key = recorded.slurm_key != key;
     // A reconfigure needs no help from us. From 23.11 on, one that worked leaves a new process.
     const bool fetches = conf_path_of(unit, expected.conf_path) == served_conf_path;
     if (fetches && (unit.name == sackd || state.release() < reconfigure_by_exec || unit.pid != recorded.pid)) {
@@ -78,14 +85,16 @@ Observation observe_host(const ObserveRequest& request) {
     const auto& duties = request.duties;
     const Expectation expected{.conf_path = request.conf_path, .node = request.name};
     const auto record = load_host_record();
-    const auto units = read_units({munge, slurmdbd, slurmctld, slurmd, sackd});
+    const auto units = read_units({munge, slurmdbd, slurmctld, slurmd, sackd, slurmrestd});
     Observation seen{.duties = duties, .probed = request.probe, .generation = record.generation};
     seen.hostname = short_hostname() == request.name ? "" : short_hostname();
-    for (const auto& [name, wanted] : std::map<std::string, bool>{{munge, true},
-                                                                  {slurmdbd, duties.database},
-                                                                  {slurmctld, duties.control},
-                                                                  {slurmd, duties.batch || duties.login},
-                                                                  {sackd, duties.login}}) {
+    for (const auto& [name, wanted] :
+         std::map<std::string, bool>{{munge, true},
+                                     {slurmdbd, duties.database},
+                                     {slurmctld, duties.control},
+                                     {slurmd, duties.batch || duties.login},
+                                     {sackd, duties.login || (duties.batch && units.at(sackd).running())},
+                                     {slurmrestd, duties.rest}}) {
         if (wanted) {
             seen.daemons[name] = observe_daemon(units.at(name), expected, record);
         }
@@ -96,7 +105,9 @@ Observation observe_host(const ObserveRequest& request) {
         seen.paths[path].exists = path_state(path, false).exists;
     }
     auto watched = request.watch;
-    append(watched, {"/etc", munge_key_path, facts_folder});
+    const auto key_path = config_path(request.conf_path, slurm_key);
+    append(watched, {"/etc", munge_key_path, key_path, facts_folder, duties.rest ? rest_drop_in : ""});
+    seen.rest_program = duties.rest ? units.at(slurmrestd).program : "";
     if (duties.batch || duties.login) {
         const auto& unit = units.at(duties.batch ? slurmd : sackd);
         seen.conf_server = configured_conf_server(unit);
@@ -121,6 +132,7 @@ Observation observe_host(const ObserveRequest& request) {
             seen.paths[path] = path_state(path, !path.ends_with(".log"));
         }
     }
+    seen.has_slurm_key = seen.path(key_path).exists;
     seen.paths[facts_path] = path_state(facts_path, false);
     seen.facts = facts_on_disk();
     return seen;

@@ -54,6 +54,18 @@ void find_held_files(ControllerState& state, std::optional<std::uint32_t> hash) 
     state.held = std::move(held);
 }
 
+// Before 23.02, no command shows a cloud node that is powered down.
+void add_hidden_nodes(ControllerState& state, const Files& files) {
+    if (state.live.value("SuspendProgram").empty() || state.host.daemon(slurmctld).release() >= Version{23, 2}) {
+        return;
+    }
+    for (const Config config(files); const auto& node : config.nodes) {
+        if (same_word(node.field("state"), "CLOUD")) {
+            state.nodes.emplace(node.name, LiveNode{node.name, "IDLE+CLOUD+POWERED_DOWN"});
+        }
+    }
+}
+
 void ask_cluster(ControllerState& state) {
     const bool runs_here = state.host.daemon(slurmctld).running;
     std::vector<const Files*> candidates{&state.record.held};
@@ -74,6 +86,7 @@ void ask_cluster(ControllerState& state) {
         state.reached_with = *files;
         state.live = *live;
         state.nodes = client.nodes();
+        add_hidden_nodes(state, *files);
         state.partitions = client.partitions();
         if (runs_here) {
             find_held_files(state, client.controller_hash(*live));
@@ -93,10 +106,12 @@ ControllerState observe_controller(Observation host, const std::string& conf_pat
     append(names, state.record.owned);
     state.disk = read_config_files(conf_path, names);
     state.munge_key = read_file(munge_key_path).value_or("");
+    state.slurm_key = read_file(config_path(conf_path, slurm_key)).value_or("");
     ask_cluster(state);
     // Its own probe went by the file on disk, which may be broken or ahead of it.
     auto& daemon = state.host.daemons[slurmctld];
-    daemon.answers = daemon.running && state.serving;
+    const bool has_peers = Config(state.reached_with, Config::Depth::settings).controllers.size() > 1;
+    daemon.answers = daemon.running && state.serving && (daemon.answers || !has_peers);
     const auto live_folder = state.live.value("StateSaveLocation");
     const auto folder = live_folder.empty()
                             ? Config(state.previous(), Config::Depth::settings).value("StateSaveLocation")
@@ -110,6 +125,7 @@ ControllerState observe_controller(const std::string& conf_path, const Strings& 
     const auto units = read_units({munge, slurmctld});
     const auto record = load_host_record();
     Observation host{.duties = {.control = true}, .generation = record.generation};
+    host.has_slurm_key = path_state(config_path(conf_path, slurm_key), false).exists;
     for (const auto& [name, unit] : units) {
         host.daemons[name] = observe_daemon(unit, {.conf_path = conf_path}, record);
     }

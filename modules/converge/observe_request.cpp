@@ -9,7 +9,7 @@ ObserveRequest read_observe_request(const Json& options, const std::string& name
     Findings findings;
     const Entry entry(options, prefix, findings);
     const Entry enable(options.value("enable", Json()), prefix + "enable.", findings);
-    enable.warn_of_misspellings({"control", "batch", "database", "runtime", "drain", "resume"});
+    enable.warn_of_misspellings({"control", "batch", "database", "rest", "runtime", "drain", "resume"});
     const auto groups = entry.list("group_names");
     const bool login = holds(groups, entry.text("login_only_nodes"));
     const bool through_sackd = login && entry.flag("login_sackd");
@@ -18,6 +18,7 @@ ObserveRequest read_observe_request(const Json& options, const std::string& name
                       .batch = (enable.flag("batch") || login) && !through_sackd,
                       .database = enable.flag("database"),
                       .login = through_sackd,
+                      .rest = enable.flag("rest"),
                       .enabled = entry.flag("slurm_service_enabled"),
                       .started = entry.flag("slurm_service_started"),
                       .control_host = entry.text("slurm_control_host")};

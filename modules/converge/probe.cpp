@@ -2,6 +2,7 @@
 
 #include "diagnose/report.hpp"
 #include "host/files.hpp"
+#include "host/http.hpp"
 #include "host/layout.hpp"
 #include "plan/transition.hpp"
 #include "slurm/accounting.hpp"
@@ -100,6 +101,28 @@ Probe slurmd_answers(const Unit& unit, const Config& config, const std::string& 
     return {.ready = true, .started_at = parse_integer(status.value("Boot time")).value_or(0)};
 }
 
+// A request that slurmrestd can answer only by asking the controller, with a token that the controller made.
+Probe slurmrestd_serves(const Unit& unit, const Expectation& expected, Seconds limit, bool controller_may_be_down) {
+    const auto arguments = process_arguments(unit.pid);
+    const auto path = option_value(arguments, "-f");
+    Config config(read_config_files(path.empty() ? expected.conf_path : path), Config::Depth::settings);
+    config = config.empty() ? Config(read_config_files(served_conf_path), Config::Depth::settings) : config;
+    const auto said = SlurmClient(config).run({"scontrol", "token", "lifespan=60"}, limit, dies(unit));
+    const std::string token(text_after(said.out, "SLURM_JWT="));
+    if (token.empty() && !controller_may_be_down) {
+        return {.lacking = "cannot be tried, since the controller gives no token", .evidence = said.complaint()};
+    }
+    const auto version = Version::find_in(program_version(unit.program)).value_or(newest_known);
+    const auto address = replace_all(arguments.empty() ? "" : arguments.back(), "0.0.0.0:", "127.0.0.1:");
+    const auto request = fmt::format("/slurm/{}/diag", rest_api(version));
+    const auto answer = http_get(address, request, {"X-SLURM-USER-NAME: root", "X-SLURM-USER-TOKEN: " + token}, limit);
+    if (token.empty() ? answer.status != 0 : answer.status == 200 && contains(answer.text, "server_thread_count")) {
+        return {true};
+    }
+    return {.lacking = answer.status == 0 ? "does not answer" : "does not serve",
+            .evidence = fmt::format("GET {}{}: {} {}", address, request, answer.status, shortened(answer.text))};
+}
+
 Probe registered(const Unit& unit, const Config& config, const std::string& node, std::int64_t started_at,
                  Seconds limit) {
     const auto output = SlurmClient(config).run({"scontrol", "--all", "--future", "--oneliner", "show", "node", node},
@@ -140,6 +163,9 @@ Probe probe_answers(const Unit& unit, const Expectation& expected, Seconds limit
     if (unit.name == slurmdbd) {
         return slurmdbd_answers(unit, expected, limit);
     }
+    if (unit.name == slurmrestd) {
+        return slurmrestd_serves(unit, expected, limit, true);
+    }
     const auto config = config_of(unit, expected);
     if (config.empty()) {
         return {.lacking = "has no configuration"};
@@ -154,6 +180,9 @@ Probe probe_answers(const Unit& unit, const Expectation& expected, Seconds limit
 Probe probe_works(const Unit& unit, const Expectation& expected, Seconds limit) {
     if (unit.name == munge || unit.name == slurmdbd) {
         return probe_answers(unit, expected, limit);
+    }
+    if (unit.name == slurmrestd) {
+        return slurmrestd_serves(unit, expected, limit, false);
     }
     const auto config = config_of(unit, expected);
     if (config.empty()) {

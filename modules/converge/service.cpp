@@ -84,6 +84,7 @@ bool lags_behind_controller(const Config& served) {
 Step step_for_running(const ServiceRequest& request, const Unit& unit) {
     const auto record = load_host_record();
     Observation host;
+    host.has_slurm_key = !slurm_key_on_disk(unit, request.expected).empty();
     host.daemons[munge] = observe_daemon(read_unit(munge), request.expected, record);
     const auto& state = host.daemons[unit.name] = observe_daemon(unit, request.expected, record);
     const auto wanted = holding_on_disk(unit, request.expected, state.release());

@@ -2,6 +2,7 @@
 
 #include "converge/fence.hpp"
 #include "diagnose/report.hpp"
+#include "plan/absent_hosts.hpp"
 #include "plan/holding.hpp"
 #include "plan/host_steps.hpp"
 #include "plan/verdict.hpp"
@@ -51,7 +52,7 @@ private:
         const bool confirming = context_.wave == "confirm";
         const bool changed = !record.verified.empty() && record.verified != record.held;
         halted_ = tally_.halted;
-        if (!confirming && !halted_ && changed && tally_.broke_every_node()) {
+        if (!confirming && !halted_ && changed && brief_.may_roll_back && tally_.broke_every_node()) {
             add_controller_log(diagnoses_, client.nodes(), order_.run.conf_path, static_cast<double>(brief_.planned_at),
                                context_.host);
             ControllerWork work(order_, context_, result_);
@@ -59,9 +60,7 @@ private:
             halted_ = true;
             record = load_cluster_record();
         }
-        if (!confirming && halted_ && (result_.outcome.rolled_back || !tally_.stopped.empty()) &&
-            !tally_.touched().empty()) {
-            plan_recovery(Config(record.held));
+        if (!confirming && (tally_.halted || result_.outcome.rolled_back) && plan_recovery(Config(record.held))) {
             return;
         }
         if (!halted_ && !confirming) {
@@ -114,25 +113,45 @@ private:
         }
         const auto sound = without(listed_hosts(brief_.play_nodes), sorted_unique(tally_.failed));
         record.owed = without(record.owed, sorted_unique(tally_.broken.empty() ? sound : tally_.working));
-        std::erase_if(record.owed, [&](const std::string& name) { return !report.nodes.contains(name); });
+        std::erase_if(record.owed, [&](const std::string& name) {
+            return !report.nodes.contains(name) || has_paid(report.nodes.at(name), record.owed_since);
+        });
         const bool proved = !tally_.working.empty() || (diagnoses_.empty() && (!brief_.untried || !sound.empty()));
         record.verified = proved ? record.held : record.verified;
         save_cluster_record(record);
     }
 
-    void plan_recovery(const Config& live) {
+    // Returns whether any host has something to take back.
+    bool plan_recovery(const Config& live) {
+        std::map<std::string, Steps> by_host;
+        for (const auto& [hostlist, steps] : brief_.undo) {
+            for (const auto& host : listed_hosts(hostlist)) {
+                if (tally_.acted.contains(host)) {
+                    by_host[host] = steps;
+                }
+            }
+        }
         const auto server = conf_server_for(live);
-        Order undo{.run = order_.run};
-        undo.run.node_meaning = Holdings(live, newest_known).node("").meaning;
-        undo.steps = {{Action::set_conf_server, slurmd, "to " + server, server},
-                      {Action::restart, slurmd, "to hold the previous configuration"}};
+        for (const auto& host : tally_.touched()) {
+            append(by_host[host], {{Action::set_conf_server, slurmd, "to " + server, server},
+                                   {Action::restart, slurmd, "to hold the previous configuration"}});
+        }
+        if (by_host.empty()) {
+            return false;
+        }
+        // Hosts that met no trouble have noted the failed configuration as a fact.
+        for (const auto& host : without(listed_hosts(brief_.play), tally_.failed)) {
+            by_host[host].push_back({Action::write_facts, facts_path, "it shows the running configuration"});
+        }
+        auto run = order_.run;
+        run.node_meaning = Holdings(live, newest_known).node("").meaning;
+        for (const auto& [steps, hosts] : fold_steps(by_host)) {
+            recovery_.push_back({Wave::undo, hosts, {steps, run}});
+        }
         auto confirm = order_;
         confirm.steps = {{Action::verify}};
-        recovery_ = {{Wave::undo, tally_.touched(), undo}, {Wave::confirm, {context_.host}, confirm}};
-        // Hosts that met no trouble have noted the failed configuration as a fact.
-        const Order refresh{{{Action::write_facts, facts_path, "it shows the running configuration"}}, order_.run};
-        const auto others = without(without(listed_hosts(brief_.play), tally_.touched()), tally_.failed);
-        recovery_.push_back({Wave::undo, others, refresh});
+        recovery_.push_back({Wave::confirm, {context_.host}, confirm});
+        return true;
     }
 
     Verdict conclude() {

@@ -187,6 +187,12 @@ void remove_file(const std::string& path) {
     }
 }
 
+void set_aside(const std::string& path) {
+    if (::rename(path.c_str(), (path + ".unused").c_str()) != 0 && errno != ENOENT) {
+        fail_with_errno("rename", path);
+    }
+}
+
 void make_folder(const std::string& path, const std::string& owner, int mode) {
     const auto ids = owner.empty() ? std::pair<uid_t, gid_t>{} : ids_of(owner);
     fs::path partial;

@@ -41,6 +41,8 @@ private:
 // Mends only the owner and mode of a file that has this content, so that it does not look newer than its daemon.
 void write_file(const std::string& path, std::string_view content, const std::string& owner, int mode);
 void remove_file(const std::string& path);
+// Renames it to NAME.unused, if it exists.
+void set_aside(const std::string& path);
 // With its parents. The mode applies to a new folder only; an empty owner leaves that alone.
 void make_folder(const std::string& path, const std::string& owner, int mode);
 void set_mode(const std::string& path, int mode);

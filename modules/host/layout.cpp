@@ -115,10 +115,7 @@ std::string conf_path_of(const Unit& unit, const std::string& fallback) {
 }
 
 Files read_config_files(const std::string& conf_path, const Strings& also) {
-    Strings names{slurm_conf,       cgroup_conf,        gres_conf,        mpi_conf,
-                  topology_conf,    "acct_gather.conf", "helpers.conf",   "job_container.conf",
-                  "plugstack.conf", "oci.conf",         "cli_filter.lua", "job_submit.lua",
-                  "scrun.lua",      "topology.yaml",    "namespace.yaml"};
+    auto names = known_files;
     append(names, also);
     Files files;
     for (const auto& name : names) {

@@ -14,8 +14,9 @@ struct DaemonRecord {
     int pid = 0;
     Holding holds;
     std::string version = {};
+    std::string slurm_key = {}; // a digest
 };
-SLURMWRIGHT_JSON(DaemonRecord, invocation, pid, holds, version)
+SLURMWRIGHT_JSON(DaemonRecord, invocation, pid, holds, version, slurm_key)
 
 struct HostRecord {
     std::int64_t generation = 0;

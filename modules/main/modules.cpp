@@ -48,7 +48,8 @@ Options declaration_options() {
 
 Options duty_options() {
     return {
-        {"enable", Type::dict, "Which daemons the host runs, by the flags C(control), C(batch) and C(database)."},
+        {"enable", Type::dict,
+         "Which daemons the host runs, by the flags C(control), C(batch), C(database) and C(rest)."},
         {"group_names", Type::list, "The host's inventory groups."},
         {"slurm_service_enabled", Type::boolean, "Whether its daemons should start at boot.", true},
         {"slurm_service_started", Type::boolean, "Whether its daemons should run.", true},

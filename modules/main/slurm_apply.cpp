@@ -1,3 +1,4 @@
+#include "converge/database_work.hpp"
 #include "converge/verify.hpp"
 #include "diagnose/report.hpp"
 #include "main/modules.hpp"
@@ -25,6 +26,10 @@ void take_order(Call& call, const Order& order, const OrderContext& context, Ord
         ControllerWork(order, context, result).converge();
     } else {
         accept_generation(order.run.generation);
+        if (context.wave == "database") {
+            converge_database(order, context, result);
+            return;
+        }
         HostWork work(order.run, context, result);
         for (const auto& step : order.steps) {
             work.take(step);

@@ -7,7 +7,7 @@ namespace {
 void run_slurm_info(Call& call) {
     prefer_program_folder(call.text("bin_dir"));
     if (!call.has("enable") && !call.for_role) {
-        call.options["enable"] = {{"control", true}, {"batch", true}, {"database", true}};
+        call.options["enable"] = {{"control", true}, {"batch", true}, {"database", true}, {"rest", true}};
     }
     auto request = read_observe_request(call.options, call.host, call.prefix);
     request.with_secrets = call.for_role;

@@ -23,7 +23,10 @@ World observe_world(Call& call, const Request& request) {
         options["enable"] = {{"control", !call.for_role}};
     }
     // The controller looks at itself again, now that it holds the lock.
-    auto own = read_observe_request(options, request.declaration.control_host, call.prefix);
+    auto own = read_observe_request(options, request.acting_host, call.prefix);
+    for (const auto& seen : request.stands_in() ? world.hosts : std::vector<Observation>{}) {
+        own.duties = holds(seen.hosts, request.acting_host) ? seen.duties : own.duties;
+    }
     own.with_secrets = true;
     const bool managed = std::exchange(own.duties.control, true);
     Strings declared;
@@ -39,8 +42,11 @@ World observe_world(Call& call, const Request& request) {
 
 void run_slurm_plan(Call& call) {
     prefer_program_folder(call.text("bin_dir"));
-    const auto request = read_request(call.options, call.prefix, call.findings);
+    auto request = read_request(call.options, call.prefix, call.findings);
     const auto& declaration = request.declaration;
+    if (call.for_role && holds(declaration.backup_hosts, call.host)) {
+        request.acting_host = call.host;
+    }
     // Without these there is no file to find further faults in.
     if (call.flag("inventory_only") || declaration.cluster_name.empty() || declaration.control_host.empty() ||
         !request.run.conf_path.starts_with('/')) {
@@ -67,7 +73,7 @@ void run_slurm_plan(Call& call) {
     call.result["changed"] = call.for_role && changes;
     if (call.for_role) {
         call.result["waves"] = call.check_mode ? Json::array() : plan_waves(plan.assignments);
-        call.result["carry"] = {{"assignments", plan.assignments}, {"facts", plan.facts}};
+        call.result["carry"] = {{"assignments", plan.assignments}, {"facts", plan.facts}, {"asleep", plan.asleep}};
         for (const auto& [variable, file] : Fields{{"ohpc_slurm_conf", slurm_conf},
                                                    {"ohpc_gres_conf", gres_conf},
                                                    {"ohpc_cgroup_conf", cgroup_conf},
@@ -93,6 +99,10 @@ Module slurm_plan_module() {
           .secret = true},
          {.name = "munge_key_b64", .description = "The munge key. Unset, it is the controller's.", .secret = true},
          {.name = "munge_key", .description = "The deprecated variable's value, in base64.", .secret = true},
+         {.name = "slurm_key_b64",
+          .description = "The key of auth/slurm. Unset, it is the controller's.",
+          .secret = true},
+         {"slurmrestd_listen", Type::str, "Where slurmrestd listens, as HOST:PORT."},
          {.name = "jwt_key_b64", .description = "The JWT key.", .secret = true},
          {.name = "on_busy",
           .description = "What to do about a change that would lose jobs.",

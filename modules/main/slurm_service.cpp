@@ -6,7 +6,7 @@ namespace slurmwright {
 namespace {
 
 void run_slurm_service(Call& call) {
-    const Strings daemons{munge, slurmdbd, slurmctld, slurmd, sackd};
+    const Strings daemons{munge, slurmdbd, slurmctld, slurmd, sackd, slurmrestd};
     auto name = replace_all(lower(trim(call.text("name"))), ".service", "");
     name = name == "munged" ? munge : name;
     if (!holds(daemons, name)) {
@@ -64,7 +64,7 @@ Module slurm_service_module() {
              "configuration on disk, and for slurmd, has registered. Otherwise it says why, as soon as it knows.",
              "A daemon that works is never stopped for a file that Slurm rejects, or that would lose jobs."},
             {{.name = "name",
-              .description = "One of munge, slurmdbd, slurmctld, slurmd and sackd.",
+              .description = "One of munge, slurmdbd, slurmctld, slurmd, sackd and slurmrestd.",
               .required = true,
               .aliases = {"service", "unit"}},
              {.name = "state",

@@ -30,11 +30,11 @@ private:
     std::map<std::pair<std::string, std::string>, Strings> hosts_;
 };
 
-Strings needed_daemons(const Duties& duties) {
-    Strings daemons{munge};
+Strings needed_daemons(const Duties& duties, const Config& config) {
+    Strings daemons;
     for (const auto& [needed, daemon] :
-         {std::pair{duties.control, slurmctld}, std::pair{duties.batch, slurmd}, std::pair{duties.database, slurmdbd},
-          std::pair{duties.login, sackd}, std::pair{duties.rest, slurmrestd}}) {
+         {std::pair{config.uses_munge(), munge}, std::pair{duties.control, slurmctld}, std::pair{duties.batch, slurmd},
+          std::pair{duties.database, slurmdbd}, std::pair{duties.login, sackd}, std::pair{duties.rest, slurmrestd}}) {
         if (needed) {
             daemons.push_back(daemon);
         }
@@ -60,13 +60,29 @@ void check_hosts(const Request& request, const World& world, const Target& targe
                                    declaration.control_host),
                        "Set it to the same name for every host. Unset, each host is its own controller.", seen.hosts);
         }
-        for (const auto& daemon : needed_daemons(seen.duties)) {
+        for (const auto& daemon : needed_daemons(seen.duties, target.after)) {
             if (!seen.daemon(daemon).installed) {
                 (installing ? warnings : errors)
                     .add(fmt::format("{} is not installed on {{hosts}}.", daemon),
                          daemon == sackd ? fmt::format("It comes with Slurm {}.", first_with_sackd.text())
                                          : "Install it first, as the role's main.yml does.",
                          seen.hosts);
+            }
+        }
+        if (seen.duties.rest && !target.narrowed && !target.after.has_flag("AuthAltTypes", "auth/jwt")) {
+            errors.add(fmt::format("{}enable.rest is true on {{hosts}}, but the cluster takes no tokens.", prefix),
+                       fmt::format("Set {0}jwt_enabled and {0}jwt_key_b64.", prefix), seen.hosts);
+        }
+        if (seen.duties.rest && !seen.duties.control && !seen.duties.batch && !seen.duties.login) {
+            errors.add(fmt::format("{}enable.rest is true on {{hosts}}, which gets no slurm.conf.", prefix),
+                       fmt::format("Use a controller, or put it in the group of {}login_only_nodes.", prefix),
+                       seen.hosts);
+        }
+        for (const auto& [name, daemon] : target.after.uses_slurm_key() ? seen.daemons : decltype(seen.daemons){}) {
+            if (daemon.release() < first_with_sackd) {
+                errors.add(fmt::format("{}config.AuthType: Slurm {} on {{hosts}} has no auth/slurm.", prefix,
+                                       daemon.release().text()),
+                           fmt::format("It comes with Slurm {}.", first_with_sackd.text()), seen.hosts);
             }
         }
         for (const auto& host : seen.hosts) {
@@ -83,13 +99,18 @@ void check_hosts(const Request& request, const World& world, const Target& targe
             if (seen.duties.batch && target.after.node(host) == nullptr &&
                 target.after.node_on_host(seen.hostname.empty() ? host : seen.hostname) == nullptr) {
                 const bool was_node = seen.generation > 0 || target.before.node(host) != nullptr;
-                (was_node || !seen.duties.started ? warnings : errors)
+                (was_node || !seen.duties.started || request.stands_in() ? warnings : errors)
                     .add(fmt::format("{}enable.batch is true on {{hosts}}, which is in no nodegroup.", prefix),
                          fmt::format("slurmd runs only on hosts in a group {}_<nodegroup> or in {}login_only_nodes.",
                                      declaration.cluster_name, prefix),
                          {host});
             }
         }
+    }
+    if (request.stands_in() && !world.controller.serving) {
+        errors.add(fmt::format("Refused: {} cannot be reached, and its backup {{hosts}} is not in control.",
+                               declaration.control_host),
+                   "Bring the primary back, or wait until the backup has taken over.", {request.acting_host});
     }
     if (!world.controller.host.duties.control && target.before.empty()) {
         errors.add(fmt::format("{}enable.control is false on the controller {{hosts}}.", prefix), "Turn it on.",

@@ -68,6 +68,11 @@ Holdings::Holdings(const Config& config, Version version) : config_(config), ver
     controller_.at_start[node_table] = any_node_.at_start[node_table] =
         digest(join(sorted_unique(config.node_names()), ","));
     if (version < reconfigure_by_exec) {
+        for (const auto& name : slurmd_files) {
+            if (config.files.contains(name)) {
+                controller_.at_start[name] = any_node_.at_start[name] = file_meaning(name, config.files.at(name));
+            }
+        }
         std::string nodes;
         for (const auto* node : nodes_by_name(config)) {
             nodes += hardware_of(config, *node);

@@ -58,8 +58,11 @@ std::string restart_need(const Observation& host, const std::string& daemon) {
     if (state.binary_replaced) {
         return "its program was replaced";
     }
+    if (state.stale_key) {
+        return "it holds another " + slurm_key;
+    }
     // Without munge no daemon answers, however healthy.
-    const bool could_answer = daemon == munge || host.daemon(munge).answers;
+    const bool could_answer = daemon == munge || host.daemon(munge).answers || host.has_slurm_key;
     return !state.answers && could_answer ? "it does not answer" : "";
 }
 

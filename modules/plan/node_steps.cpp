@@ -22,6 +22,11 @@ std::string unwell(const ControllerState& controller, const std::string& node) {
 
 } // namespace
 
+bool is_asleep(const ControllerState& controller, const std::string& node) {
+    const auto& live = lookup(controller.nodes, node);
+    return live.dormant() && !live.is("FUTURE");
+}
+
 const Node* node_for(const Config& config, const Observation& seen, const std::string& host) {
     const auto* node = config.node(host);
     return node != nullptr ? node : config.node_on_host(seen.hostname.empty() ? host : seen.hostname);
@@ -36,8 +41,9 @@ NodeNeed node_need(const NodeContext& context, const Observation& seen, const st
         need.steps = state.running ? Steps{{Action::stop, slurmd, "it is no node of the cluster"}} : Steps{};
         return need;
     }
-    if (seen.duties.login && seen.daemon(slurmd).running) {
-        need.steps = {{Action::stop, slurmd, "sackd takes its place"}, {Action::disable, slurmd, "at boot"}};
+    // The two share /run/slurm.
+    if (const auto& other = seen.duties.batch ? sackd : slurmd; seen.daemon(other).running) {
+        need.steps = {{Action::stop, other, daemon + " takes its place"}, {Action::disable, other, "at boot"}};
     }
     if (!same_conf_server(seen.conf_server, context.conf_server)) {
         need.steps.push_back({Action::set_conf_server, daemon, "to " + context.conf_server, context.conf_server});
@@ -49,8 +55,12 @@ NodeNeed node_need(const NodeContext& context, const Observation& seen, const st
 
     const auto& holdings = context.holdings.try_emplace(state.release(), context.after, state.release()).first->second;
     const auto wanted = holdings.node(node != nullptr ? node->name : "");
-    const auto reasons =
-        state.holds.meaning.empty() || node == nullptr ? Strings{} : restart_reasons(state.holds, wanted);
+    auto reasons = state.holds.meaning.empty() ? Strings{} : restart_reasons(state.holds, wanted);
+    // sackd only passes files on, and has only to reach the controller.
+    std::erase_if(reasons, [&](const std::string& name) {
+        const auto* row = find_parameter(Scope::slurm, name);
+        return node == nullptr && (row == nullptr || !row->cuts_off);
+    });
     const bool owes = node != nullptr && state.unrecorded_since > 0 && context.owed.contains(node->name) &&
                       state.unrecorded_since <= context.controller.record.owed_since;
     need.stale = state.running && state.holds.meaning != wanted.meaning;
@@ -71,7 +81,9 @@ NodeNeed node_need(const NodeContext& context, const Observation& seen, const st
     } else if (node != nullptr) {
         why = unwell(context.controller, node->name);
     }
-    const auto action = want_running(seen, daemon, why);
+    // Slurm's own power saving starts the slurmd of such a node.
+    const bool asleep = node != nullptr && !state.running && is_asleep(context.controller, node->name);
+    const auto action = asleep ? Steps{} : want_running(seen, daemon, why);
     const auto spool = context.after.value("SlurmdSpoolDir");
     // %n and %h are slurmd's to expand.
     if (seen.duties.batch && !contains(spool, "%") && (seen.paths.contains(spool) || starts_daemon(action, slurmd)) &&
@@ -96,6 +108,16 @@ Steps want_shared_files(const Observation& seen, const Config& config, const Str
     if (same_word(config.value("JobCompType"), "jobcomp/filetxt") && seen.paths.contains(log) &&
         !seen.path(log).exists) {
         steps.push_back({Action::create_empty, log, "it is missing", "", slurm_owner(config), 0644});
+    }
+    return steps;
+}
+
+Steps undo_shared_files(const Steps& writes, const Config& before) {
+    Steps steps;
+    for (const auto& write : writes) {
+        if (const auto old = before.files.find(write.subject); old != before.files.end()) {
+            append(steps, want_file({}, old->first, old->second, write.owner, mode_for(old->second)));
+        }
     }
     return steps;
 }

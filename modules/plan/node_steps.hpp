@@ -23,6 +23,9 @@ struct NodeContext {
     mutable std::map<Version, Holdings> holdings = {};
 };
 
+// Whether the controller has powered the node down.
+bool is_asleep(const ControllerState& controller, const std::string& node);
+
 // The node that `host` is, or null.
 const Node* node_for(const Config& config, const Observation& seen, const std::string& host);
 
@@ -30,5 +33,7 @@ NodeNeed node_need(const NodeContext& context, const Observation& seen, const st
 
 // The declared files with absolute paths, such as a prolog, which every host gets.
 Steps want_shared_files(const Observation& seen, const Config& config, const Strings& owned);
+// Takes those of the writes back that replace a file of the earlier configuration.
+Steps undo_shared_files(const Steps& writes, const Config& before);
 
 } // namespace slurmwright

@@ -36,11 +36,12 @@ struct DaemonState {
     std::int64_t unrecorded_since = 0;
     std::string conf_server = {}; // of the running process
     bool converting = false;
+    bool stale_key = false; // it holds another key of auth/slurm than it should
 
     [[nodiscard]] Version release() const { return Version::find_in(version).value_or(newest_known); }
 };
 SLURMWRIGHT_JSON(DaemonState, installed, enabled, running, answers, binary_replaced, version, holds, unrecorded_since,
-                 conf_server, converting)
+                 conf_server, converting, stale_key)
 
 struct PathState {
     bool exists = false;
@@ -79,14 +80,16 @@ struct Observation {
     std::string facts;             // facts_digest() of slurm.fact
     std::int64_t generation = 0;
     bool runs_jobs = false;
-    int slurmd_pid = 0;        // for this host alone, so not in the JSON
+    int slurmd_pid = 0; // for this host alone, so not in the JSON
+    bool has_slurm_key = false;
+    std::string rest_program;
     std::string slurmdbd_text; // base64; secret, so only the role asks for it
 
     [[nodiscard]] const DaemonState& daemon(const std::string& name) const { return lookup(daemons, name); }
     [[nodiscard]] const PathState& path(const std::string& name) const { return lookup(paths, name); }
 };
 SLURMWRIGHT_JSON(Observation, hosts, duties, hostname, hardware, daemons, paths, probed, conf_server, needs_local_conf,
-                 local_conf, facts, generation, runs_jobs, slurmdbd_text)
+                 local_conf, facts, generation, runs_jobs, has_slurm_key, rest_program, slurmdbd_text)
 
 // slurmctld writes these within seconds of a start that worked.
 inline Strings saved_state_paths(const std::string& state_folder) {
@@ -132,6 +135,7 @@ struct ControllerState {
     LiveNodes nodes;
     PartitionStates partitions;
     std::string munge_key;
+    std::string slurm_key;
     std::optional<Version> stored; // the release that wrote the saved state
 
     // The configuration that the jobs in the queue were accepted under.

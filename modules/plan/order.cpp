@@ -36,6 +36,7 @@ std::string Step::text() const {
         {Action::make_folder, "make the folder {}"},
         {Action::write, "write {}"},
         {Action::create_empty, "create {}"},
+        {Action::set_aside, "rename {} to *.unused"},
         {Action::close_to_group, "take group write access from {}"},
         {Action::set_conf_server, "set --conf-server for {}"},
         {Action::allow_configless, "let {} start without a slurm.conf"},
@@ -60,6 +61,14 @@ std::string Step::text() const {
         {Action::lift_fences, "resume what this role drained"},
         {Action::verify, "verify the cluster"}};
     return replace_all(lookup(phrases, action), "{}", subject);
+}
+
+std::map<Steps, Strings> fold_steps(const std::map<std::string, Steps>& by_host) {
+    std::map<Steps, Strings> by_steps;
+    for (const auto& [host, steps] : by_host) {
+        by_steps[steps].push_back(host);
+    }
+    return by_steps;
 }
 
 Strings plan_lines(const std::vector<Assignment>& assignments) {

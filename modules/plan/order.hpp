@@ -10,6 +10,7 @@ enum class Action {
     make_folder,
     write,
     create_empty,
+    set_aside,
     close_to_group,
     set_conf_server,
     allow_configless,
@@ -39,7 +40,7 @@ enum class Action {
 NLOHMANN_JSON_SERIALIZE_ENUM(
     Action,
     {BOOST_PP_SEQ_FOR_EACH(SLURMWRIGHT_ACTION, _,
-                           BOOST_PP_VARIADIC_TO_SEQ(none, make_folder, write, create_empty, close_to_group,
+                           BOOST_PP_VARIADIC_TO_SEQ(none, make_folder, write, create_empty, set_aside, close_to_group,
                                                     set_conf_server, allow_configless, write_facts, enable, disable,
                                                     start, restart, stop, await, record, check_shared, back_up,
                                                     start_previous, guard, write_config, remove_config, copy_state,
@@ -116,8 +117,10 @@ struct ControllerBrief {
     std::int64_t drain_timeout = 0;
     std::int64_t planned_at = 0;
     GuardScope guard;
-    Steps next_files; // for the fence, which comes before they are written
+    Steps next_files;                  // for the fence, which comes before they are written
+    std::map<std::string, Steps> undo; // by hostlist: what else goes back if the controller does
     Strings owned;
+    Strings owned_before;
     Strings also_read; // files of the basis that the controller would not find by itself
     // Hostlists.
     std::string play;
@@ -130,8 +133,8 @@ struct ControllerBrief {
     bool may_roll_back = true;
     bool untried = false; // no node has proved the new configuration yet
 };
-SLURMWRIGHT_JSON(ControllerBrief, basis, on_busy, on_busy_variable, drain_timeout, planned_at, guard, next_files, owned,
-                 also_read, play, play_nodes, responded, starts, restarts, owed, serve, may_roll_back, untried)
+SLURMWRIGHT_JSON(ControllerBrief, basis, on_busy, on_busy_variable, drain_timeout, planned_at, guard, next_files, undo,
+                 owned, owned_before, also_read, play, play_nodes, responded, starts, restarts, owed, serve, may_roll_back, untried)
 
 // What one host does in one wave.
 struct Order {
@@ -165,6 +168,9 @@ struct Outcome {
     [[nodiscard]] bool failed() const { return unreachable || !error.empty() || !diagnoses.empty(); }
 };
 SLURMWRIGHT_JSON(Outcome, host, wave, unreachable, error, diagnoses, slurmd, slurmd_started, rolled_back)
+
+// The hosts that share each list of steps.
+std::map<Steps, Strings> fold_steps(const std::map<std::string, Steps>& by_host);
 
 // A line for each step, with its hosts and reason.
 Strings plan_lines(const std::vector<Assignment>& assignments);

@@ -1,10 +1,13 @@
 #include "plan/planner.hpp"
 
 #include "base/encoding.hpp"
+#include "plan/absent_hosts.hpp"
 #include "plan/changes.hpp"
 #include "plan/checks.hpp"
 #include "plan/host_steps.hpp"
+#include "plan/keys.hpp"
 #include "plan/node_steps.hpp"
+#include "plan/rest_steps.hpp"
 #include "plan/schedule.hpp"
 #include "plan/service_steps.hpp"
 #include "slurm/hostlist.hpp"
@@ -14,9 +17,10 @@ namespace {
 
 class Planner {
 public:
-    Planner(const Request& request, const World& world, const Target& target, Findings& findings)
-        : request_(request), world_(world), state_(world.controller), target_(target), findings_(findings),
-          controller_(request.declaration.control_host),
+    Planner(const Request& request, const World& world, const Target& target, const ClusterKeys& keys,
+            Findings& findings)
+        : request_(request), world_(world), state_(world.controller), target_(target), keys_(keys), findings_(findings),
+          controller_(request.acting_host),
           transition_(state_, target.before, target.after, request.jwt_key.empty() ? "" : digest(request.jwt_key)),
           context_{.controller = state_,
                    .after = target.after,
@@ -26,9 +30,8 @@ public:
                    .controller_restarts = starts_daemon(transition_.daemon_steps(), slurmctld)} {}
 
     Plan plan() {
-        choose_munge_key();
         for_each_host(&Planner::plan_services);
-        plan_absent_hosts();
+        plan_others();
         plan_controller();
         for_each_host(&Planner::plan_follow_up);
         plan_verification();
@@ -54,21 +57,6 @@ private:
         }
     }
 
-    void choose_munge_key() {
-        const bool has_key = state_.munge_key.size() >= shortest_key;
-        munge_key_ =
-            request_.munge_key.empty() || (target_.narrowed && has_key) ? state_.munge_key : request_.munge_key;
-        if (munge_key_.size() < shortest_key) {
-            munge_key_ = world_.fresh_key;
-        } else if (!request_.munge_key.empty() && munge_key_ != request_.munge_key) {
-            findings_.warn(
-                fmt::format("The new munge key waits for a run that includes the controller {}.", controller_));
-        }
-        const auto& munged = state_.host.daemon(munge);
-        new_key_ = state_.host.daemon(slurmctld).running && munged.running && !munged.holds.meaning.empty() &&
-                   munged.holds.meaning != digest(munge_key_);
-    }
-
     void plan_services(const Observation& seen, const std::string& host) {
         in_batch_.insert(host);
         const bool in_service =
@@ -76,7 +64,7 @@ private:
         // Running daemons cannot talk across two keys, so they all change at once, before anything else.
         const bool may_convert = seen.duties.database && seen.duties.started &&
                                  (!seen.daemon(slurmdbd).running || seen.daemon(slurmdbd).binary_replaced);
-        if (const auto keys = want_munge(seen, munge_key_); may_convert || (in_service && starts_daemon(keys, munge))) {
+        if (const auto keys = keys_.install(seen); may_convert || (in_service && starts_daemon(keys, munge))) {
             schedule_.add(Wave::keys, host, keys);
         } else {
             schedule_.add_first(host, keys);
@@ -85,6 +73,7 @@ private:
             const auto files = want_shared_files(seen, target_.after, target_.owned);
             // A script must be there before the controller names it.
             schedule_.add(in_service ? Wave::keys : Wave::nodes, host, files);
+            schedule_.add_undo(host, undo_shared_files(files, target_.before));
         }
         if (seen.duties.database) {
             auto steps = database_steps(request_, seen, host, target_.after, plan_, findings_);
@@ -94,14 +83,27 @@ private:
                 steps.erase(steps.begin(), steps.end() - 1);
             }
             schedule_.add(Wave::database, host, steps);
+            if (!same_word(target_.before.value("AuthType"), target_.after.value("AuthType"))) {
+                schedule_.add_undo(host, undo_database(request_, seen));
+            }
         }
         if (seen.duties.control && host != controller_) {
-            const auto steps = backup_steps(request_, seen, target_.after, transition_, mark_);
-            starts_backup_ = starts_backup_ || has_step(steps, Action::check_shared);
-            schedule_.add(Wave::backups, host, steps);
+            plan_backup(seen, host);
         }
         if (seen.duties.batch || seen.duties.login) {
             plan_node(seen, host);
+        }
+    }
+
+    void plan_backup(const Observation& seen, const std::string& host) {
+        const auto steps = backup_steps(request_, seen, target_.after, mark_);
+        starts_backup_ = starts_backup_ || has_step(steps, Action::check_shared);
+        schedule_.add(Wave::backups, host, steps);
+        // It would take over from a primary that it can no longer reach, or that has moved its state.
+        const bool loses_primary = !cuts_.empty() || has_step(transition_.daemon_steps(), Action::copy_state);
+        if (loses_primary && has_step(steps, Action::restart) && state_.host.daemon(slurmctld).answers) {
+            schedule_.add(Wave::stop, host, {{Action::stop, slurmctld, "it would take over during the change"}});
+            schedule_.add_undo(host, {{Action::start, slurmctld, "on its previous configuration"}});
         }
     }
 
@@ -112,6 +114,8 @@ private:
             schedule_.add(Wave::stop, host,
                           {{Action::stop, slurmd, "the new controller would reject what it reports"}});
         }
+        schedule_.add(Wave::nodes, host, keys_.retire(seen));
+        schedule_.add_undo(host, keys_.undo(seen));
         schedule_.add(Wave::nodes, host, need.steps);
         if (has_step(need.steps, Action::restart, slurmd)) {
             (seen.runs_jobs ? busy_candidates_ : idle_candidates_).push_back(host);
@@ -119,9 +123,9 @@ private:
         if (has_step(need.steps, Action::start, slurmd)) {
             starts_.push_back(host);
         }
-        if (node != nullptr && seen.duties.started) {
+        if (node != nullptr && seen.duties.started && !is_asleep(state_, node->name)) {
             play_nodes_.insert(node->name);
-        } else if (node != nullptr && seen.daemon(slurmd).running && state_.host.duties.started) {
+        } else if (node != nullptr && has_step(need.steps, Action::stop, slurmd) && state_.host.duties.started) {
             brief_.guard.unsafe["Stopping slurmd while the controller runs"].push_back(node->name);
         }
         const auto& daemon = seen.duties.batch ? slurmd : sackd;
@@ -138,45 +142,14 @@ private:
         }
     }
 
-    void plan_absent_hosts() {
-        Strings outside;
-        for (const auto& [name, node] : state_.nodes) {
-            if (node.responds() && !play_nodes_.contains(name) && !in_batch_.contains(name) &&
-                target_.after.node(name) != nullptr) {
-                outside.push_back(name);
-            }
-        }
-        auto cuts = cutting_changes(target_.before, target_.after);
-        cuts_off_ = !cuts.empty();
-        if (new_key_) {
-            cuts.emplace_back("the munge key");
-        }
-        if (!cuts.empty() && !outside.empty()) {
-            const auto change = fmt::format("Changing {} without {} in this batch", prose_list(cuts),
-                                            shortened(fold_hostlist(outside)));
-            brief_.guard.unsafe[change] = outside;
-            findings_.warn(change + " cuts them off from the controller, until a run includes them.");
-        }
-        brief_.responded = cuts.empty() ? fold_hostlist(outside) : "";
-        auto owed = transition_.nodes_to_restart();
-        std::erase_if(owed, [&](const auto& name) { return state_.serving && !lookup(state_.nodes, name).responds(); });
-        brief_.owed = fold_hostlist(owed);
-        append(owed, state_.record.owed);
-        std::erase_if(owed, [&](const std::string& name) {
-            return in_batch_.contains(name) || target_.after.node(name) == nullptr ||
-                   (request_.play.contains(name) && !holds(world_.unreachable, name));
-        });
-        if (!owed.empty()) {
-            findings_.warn(fmt::format("slurmd on {} still owes a restart. A run that includes it will pay that.",
-                                       fold_hostlist(owed)));
-        }
-        auto backups = request_.declaration.backup_hosts;
-        std::erase_if(backups, [&](const std::string& host) { return request_.play.contains(host); });
-        if (!backups.empty() && transition_.changes_meaning()) {
-            findings_.warn(
-                fmt::format("The backup controller {} keeps the old configuration, and still owes a restart.",
-                            fold_hostlist(backups)));
-        }
+    void plan_others() {
+        auto present = in_batch_;
+        present.insert(play_nodes_.begin(), play_nodes_.end());
+        auto cuts = cuts_;
+        append(cuts, keys_.replaced());
+        plan_absent_hosts(request_, world_, target_, transition_, present, cuts, brief_, findings_);
+        std::ranges::copy_if(world_.unreachable, std::back_inserter(plan_.asleep),
+                             [&](const std::string& host) { return is_asleep(state_, host); });
         if (!shadowed_.empty()) {
             findings_.warn(fmt::format("On {}, commands read the stale {} in place of what the controller serves. "
                                        "Remove that file.",
@@ -188,7 +161,7 @@ private:
         const auto& host = state_.host;
         const auto& after = target_.after;
         if (!in_batch_.contains(controller_)) {
-            schedule_.add(Wave::controller, controller_, want_munge(host, munge_key_));
+            schedule_.add(Wave::controller, controller_, keys_.install(host));
         }
         auto files = transition_.file_steps();
         auto action =
@@ -233,7 +206,7 @@ private:
         pushes_ = has_step(action, Action::reconfigure);
         const bool outdated = transition_.changes_meaning() || !stale_.empty();
         const bool has_audience = !listeners_.empty() || !brief_.responded.empty();
-        if (pushes_ || !outdated || !has_audience || cuts_off_ || !state_.host.duties.started) {
+        if (pushes_ || !outdated || !has_audience || !cuts_.empty() || !state_.host.duties.started) {
             return {};
         }
         const Step push{Action::reconfigure, slurmctld, "to pass the configuration to nodes that keep running"};
@@ -274,7 +247,7 @@ private:
             plan_.at_risk.push_back("The queue is unknown while slurmctld is down. " + prose_list(changes) +
                                     " may lose jobs.");
             return {};
-        } else if (!daemon.running || state_.host.daemon(munge).answers) {
+        } else if (!daemon.running || state_.host.daemon(munge).answers || state_.host.has_slurm_key) {
             steps.push_back({Action::start_previous, slurmctld, "the queue is unknown while it is down"});
         }
         steps.push_back({Action::guard, "", prose_list(changes)});
@@ -298,6 +271,9 @@ private:
             } else if (!seen.daemon(daemon).answers) {
                 steps.push_back({Action::await, daemon, "munge was down"});
             }
+        }
+        if (seen.duties.rest) {
+            append(steps, rest_steps(request_, seen, target_.after));
         }
         if (!seen.duties.started) {
             append(steps, want_running(seen, munge, ""));
@@ -326,7 +302,8 @@ private:
             const auto& node = lookup(state_.nodes, name);
             return state_.serving && ((!node.responds() && !node.dormant()) || context_.owed.contains(name));
         });
-        if (schedule_.empty() && record.fences.empty() && !unverified && !unsettled && world_.unreachable.empty()) {
+        if (schedule_.empty() && record.fences.empty() && !unverified && !unsettled &&
+            world_.unreachable.size() == plan_.asleep.size()) {
             return;
         }
         if (fenced_ || !record.fences.empty()) {
@@ -340,12 +317,14 @@ private:
         brief_.drain_timeout = request_.drain_timeout;
         brief_.planned_at = world_.now;
         brief_.owned = target_.owned;
+        brief_.owned_before = record.owned;
         for (const auto& [name, body] : state_.disk) {
             brief_.also_read.push_back(name);
         }
         brief_.play = fold_hostlist({in_batch_.begin(), in_batch_.end()});
         brief_.play_nodes = fold_hostlist({play_nodes_.begin(), play_nodes_.end()});
         brief_.serve = state_.host.duties.started;
+        brief_.may_roll_back = !request_.stands_in();
         brief_.untried = transition_.needs_trial();
     }
 
@@ -353,6 +332,7 @@ private:
     const World& world_;
     const ControllerState& state_;
     const Target& target_;
+    const ClusterKeys& keys_;
     Findings& findings_;
     const std::string& controller_;
     Transition transition_;
@@ -361,7 +341,8 @@ private:
     ControllerBrief brief_;
     Plan plan_;
     std::string mark_ = digest(digest(world_.fresh_key));
-    std::string munge_key_;
+    // A slurmd that took these by reconfigure would lose its controller.
+    Strings cuts_ = cutting_changes(target_.before, target_.after);
     std::string facts_digest_;
     std::set<std::string> in_batch_;
     std::set<std::string> play_nodes_;
@@ -371,8 +352,6 @@ private:
     Strings shadowed_;
     Strings idle_candidates_;
     Strings busy_candidates_;
-    bool new_key_ = false;
-    bool cuts_off_ = false; // a slurmd that took the new files by reconfigure would lose its controller
     bool acts_ = false;
     bool pushes_ = false;
     bool fenced_ = false;
@@ -399,7 +378,12 @@ Plan make_plan(const Request& request, World& world, Findings& findings) {
         return {};
     }
     check_state(request, world, target, findings);
-    return Planner(request, world, target, findings).plan();
+    const ClusterKeys keys(request, world, target, findings);
+    keys.mark_stale(world.controller.host);
+    for (auto& seen : world.hosts) {
+        keys.mark_stale(seen);
+    }
+    return Planner(request, world, target, keys, findings).plan();
 }
 
 } // namespace slurmwright

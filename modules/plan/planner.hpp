@@ -15,7 +15,8 @@ struct Plan {
     std::vector<Assignment> assignments;
     std::vector<FileDiff> diffs; // with secrets masked
     Strings at_risk;
-    Json facts; // of the running controller, for hosts whose copy is stale
+    Strings asleep; // unreachable, as a node that Slurm has powered down should be
+    Json facts;     // of the running controller, for hosts whose copy is stale
 };
 
 // From what is declared and what is observed to ordered steps. Every refusal goes to `findings`, and then the

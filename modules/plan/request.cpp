@@ -2,6 +2,22 @@
 #include "plan/target.hpp"
 
 namespace slurmwright {
+namespace {
+
+// HOST:PORT, where a port alone is on the loopback address.
+std::string read_listen(const Entry& options, const std::string& name) {
+    constexpr std::int64_t last_port = 65535;
+    const auto text = options.has(name) ? options.text(name) : "6820";
+    const auto colon = text.rfind(':');
+    const auto port = parse_integer(text.substr(colon + 1)).value_or(0);
+    const auto host = colon == std::string::npos ? "127.0.0.1" : colon == 0 ? "0.0.0.0" : text.substr(0, colon);
+    if (port < 1 || port > last_port || host.starts_with('-') || !is_plain_name(join(words(host, "[]"), ""))) {
+        options.error(name, fmt::format("must be HOST:PORT or a port, not {}.", describe(text)));
+    }
+    return fmt::format("{}:{}", host, port);
+}
+
+} // namespace
 
 std::string read_key(const Entry& options, const std::string& name) {
     constexpr std::size_t longest = 1 << 20;
@@ -31,6 +47,8 @@ Request read_request(const Json& options, const std::string& prefix, Findings& f
         request.munge_key = read_key(entry, "munge_key");
         findings.warn(fmt::format("{0}munge_key is deprecated. Give the key in base64, as {0}munge_key_b64.", prefix));
     }
+    request.slurm_key = read_key(entry, "slurm_key_b64");
+    request.rest_listen = read_listen(entry, "slurmrestd_listen");
     if (request.declaration.jwt) {
         request.jwt_key = read_key(entry, "jwt_key_b64");
         if (entry.text("jwt_key_b64").empty()) {

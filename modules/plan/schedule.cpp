@@ -1,5 +1,7 @@
 #include "plan/schedule.hpp"
 
+#include "slurm/hostlist.hpp"
+
 namespace slurmwright {
 namespace {
 
@@ -28,6 +30,12 @@ void Schedule::add_first(const std::string& host, const Steps& steps) {
     }
 }
 
+void Schedule::add_undo(const std::string& host, const Steps& steps) {
+    if (!steps.empty()) {
+        append(undo_[host], steps);
+    }
+}
+
 void Schedule::place_first_steps() {
     for (const auto& [host, first] : first_) {
         auto wave = Wave::nodes;
@@ -53,15 +61,14 @@ std::vector<Assignment> Schedule::assign(const RunSettings& run, const Controlle
     }
     std::vector<Assignment> assignments;
     for (auto& [wave, by_host] : steps_) {
-        std::map<Steps, Strings> by_steps;
-        for (auto& [host, steps] : by_host) {
-            by_steps[std::move(steps)].push_back(host);
-        }
-        for (const auto& [steps, hosts] : by_steps) {
+        for (const auto& [steps, hosts] : fold_steps(by_host)) {
             Order order{.steps = steps, .run = run};
             if (wave == Wave::fence || wave == Wave::controller || wave == Wave::verify) {
                 order.brief = brief;
                 order.brief.next_files = wave == Wave::fence ? brief.next_files : Steps{};
+            }
+            for (const auto& [back, others] : wave == Wave::verify ? fold_steps(undo_) : std::map<Steps, Strings>{}) {
+                order.brief.undo[fold_hostlist(others)] = back;
             }
             if (wave == Wave::fence || wave == Wave::database || wave == Wave::controller ||
                 wave == Wave::second_node) {

@@ -29,7 +29,7 @@ Steps database_steps(const Request& request, const Observation& seen, const std:
     const auto path = config_path(request.run.conf_path, slurmdbd_conf);
     const auto old_text = from_base64(seen.slurmdbd_text).value_or("");
     auto text = render_slurmdbd_conf(lookup(request.database_options, host), request.declaration.prefix,
-                                     jwt_key_file(request, after), findings);
+                                     after.value("AuthType"), jwt_key_file(request, after), findings);
     const auto& daemon = seen.daemon(slurmdbd);
     const bool keeps_running = daemon.running && restart_need(seen, slurmdbd).empty();
     if (plain_meaning(text) == plain_meaning((keeps_running ? slurmdbd_journal_key + "=info\n" : "") + old_text)) {
@@ -47,10 +47,24 @@ Steps database_steps(const Request& request, const Observation& seen, const std:
     return steps;
 }
 
-Steps backup_steps(const Request& request, const Observation& seen, const Config& after, const Transition& transition,
-                   const std::string& mark) {
+Steps undo_database(const Request& request, const Observation& seen) {
+    const auto text = from_base64(seen.slurmdbd_text).value_or("");
+    if (!seen.daemon(slurmdbd).running || seen.daemon(slurmdbd).binary_replaced) {
+        return {};
+    }
+    auto steps = want_file({}, config_path(request.run.conf_path, slurmdbd_conf), text, "", 0);
+    steps.push_back({Action::restart, slurmdbd, "to authenticate as the controller does"});
+    return steps;
+}
+
+Steps backup_steps(const Request& request, const Observation& seen, const Config& after, const std::string& mark) {
     const auto& daemon = seen.daemon(slurmctld);
-    const auto why = daemon.holds.meaning == transition.wanted().controller().meaning
+    // A backup has no record of which further files are ours, so it is judged by those that Slurm looks for.
+    auto files = after.files;
+    std::erase_if(files, [&](const auto& file) {
+        return !holds(known_files, file.first) && !holds(after.document.includes, file.first);
+    });
+    const auto why = daemon.holds.meaning == Holdings(Config(files), daemon.release()).controller().meaning
                          ? stale_jwt(request, daemon)
                          : "a standby reads its files only at a start";
     const auto action = want_running(seen, slurmctld, why);
@@ -63,6 +77,12 @@ Steps backup_steps(const Request& request, const Observation& seen, const Config
         const auto path = config_path(request.run.conf_path, name);
         if (seen.path(path).digest != digest(body) && (seen.paths.contains(path) || !action.empty())) {
             append(steps, want_file(seen, path, body, "root:root", mode_for(body)));
+        }
+    }
+    for (const auto& name : known_files) {
+        if (const auto path = config_path(request.run.conf_path, name);
+            seen.path(path).exists && !after.files.contains(name)) {
+            steps.push_back({Action::set_aside, path, "the primary has no such file"});
         }
     }
     append(steps, want_enabled(seen, slurmctld));

@@ -11,9 +11,11 @@ namespace slurmwright {
 Steps database_steps(const Request& request, const Observation& seen, const std::string& host, const Config& after,
                      Plan& plan, Findings& findings);
 
+// Back to the slurmdbd.conf that it was seen with.
+Steps undo_database(const Request& request, const Observation& seen);
+
 // The controller's files and a slurmctld in standby, which no reconfigure reaches.
-Steps backup_steps(const Request& request, const Observation& seen, const Config& after, const Transition& transition,
-                   const std::string& mark);
+Steps backup_steps(const Request& request, const Observation& seen, const Config& after, const std::string& mark);
 
 // Where slurmctld reads the JWT key, or empty.
 std::string jwt_key_file(const Request& request, const Config& config);

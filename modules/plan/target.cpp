@@ -90,9 +90,10 @@ Target make_target(const Request& request, const World& world, Findings& finding
     validate_against_hosts(declared, rendering, declaration, facts, findings);
 
     const bool outside = !request.play.empty() && !request.play.contains(declaration.control_host);
-    target.narrowed = (outside || !state.host.duties.control) && !target.before.empty();
+    target.narrowed = (outside || !state.host.duties.control || request.stands_in()) && !target.before.empty();
     if (target.narrowed) {
-        auto narrowed = narrow_to_nodes(target.before, declared, batch_hosts(world));
+        // A primary that boots takes control back with the files that it has, so a backup changes none.
+        auto narrowed = narrow_to_nodes(target.before, declared, request.stands_in() ? Strings{} : batch_hosts(world));
         for (const auto& [name, body] : state.disk) {
             if (!rendering.files.contains(name)) {
                 narrowed[name] = body;
@@ -101,9 +102,9 @@ Target make_target(const Request& request, const World& world, Findings& finding
         target.after = Config(std::move(narrowed));
         target.owned = state.record.owned;
         if (const auto withheld = describe_changes(target.after, declared); !withheld.empty()) {
-            findings.warn(fmt::format("The controller {} is outside this play, so these changes wait for a run that "
-                                      "includes it: {}.",
-                                      declaration.control_host, prose_list(withheld)));
+            findings.warn(fmt::format(
+                "The controller {} {}, so these changes wait for a run that includes it: {}.", declaration.control_host,
+                request.stands_in() ? "cannot be reached" : "is outside this play", prose_list(withheld)));
         }
         if (target.after.files != target.before.files && findings.errors.empty()) {
             validate_config(target.after, {}, state.host.daemon(slurmctld).release(), world.parser, findings);

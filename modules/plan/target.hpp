@@ -10,13 +10,19 @@ namespace slurmwright {
 struct Request {
     Declaration declaration;
     RunSettings run;
+    // The controller that the plan is made on: the primary, or a backup while that cannot be reached.
+    std::string acting_host = declaration.control_host;
     std::string munge_key; // empty: the controller's own
+    std::string slurm_key; // likewise
     std::string jwt_key;
+    std::string rest_listen;
     OnBusy on_busy = OnBusy::refuse;
     std::int64_t drain_timeout = 0;
     bool force_spool_change = false;
     std::map<std::string, Json> database_options; // by host, from that host's variables
     std::set<std::string> play;                   // every batch of it
+
+    [[nodiscard]] bool stands_in() const { return acting_host != declaration.control_host; }
 };
 
 inline constexpr std::size_t shortest_key = 32; // munged takes no less

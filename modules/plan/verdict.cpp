@@ -10,6 +10,9 @@ Tally::Tally(const std::vector<Outcome>& outcomes) {
     for (const auto& outcome : outcomes) {
         const auto& host = outcome.host;
         append(diagnoses, outcome.diagnoses);
+        if (outcome.wave != "fence" && !outcome.unreachable) {
+            acted.insert(host);
+        }
         if (outcome.failed()) {
             failed.push_back(host);
             halted = halted || holds(Strings{"fence", "database", "controller"}, outcome.wave);

@@ -2,6 +2,8 @@
 
 #include "plan/order.hpp"
 
+#include <set>
+
 namespace slurmwright {
 
 // What the outcomes of a run's waves add up to.
@@ -20,6 +22,7 @@ public:
     Strings broken;
     Strings working;
     Strings stopped; // and not started again
+    std::set<std::string> acted;
     std::map<std::string, std::int64_t> started_at;
     bool halted = false; // a wave that all others wait for failed
     bool rolled_back = false;

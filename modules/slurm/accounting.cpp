@@ -4,14 +4,14 @@
 
 namespace slurmwright {
 
-std::string render_slurmdbd_conf(const Json& options, const std::string& prefix, const std::string& jwt_key,
-                                 Findings& findings) {
+std::string render_slurmdbd_conf(const Json& options, const std::string& prefix, const std::string& auth_type,
+                                 const std::string& jwt_key, Findings& findings) {
     const Entry entry(options, prefix, findings);
     Settings settings;
     const auto set = [&](const std::string& key, const std::string& value) {
         settings.set({key, value, "", value.empty()});
     };
-    set("AuthType", "auth/munge");
+    set("AuthType", lower(auth_type));
     set("AuthAltTypes", jwt_key.empty() ? "" : "auth/jwt");
     set("AuthAltParameters", jwt_key.empty() ? "" : "jwt_key=" + jwt_key);
     set("DbdHost", entry.name("slurmdbd_host"));

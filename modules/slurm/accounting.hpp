@@ -8,8 +8,8 @@ namespace slurmwright {
 inline const std::string slurmdbd_journal_key = "DebugLevelSyslog";
 
 // slurmdbd.conf from the database host's variables. `jwt_key` is a path, or empty.
-std::string render_slurmdbd_conf(const Json& options, const std::string& prefix, const std::string& jwt_key,
-                                 Findings& findings);
+std::string render_slurmdbd_conf(const Json& options, const std::string& prefix, const std::string& auth_type,
+                                 const std::string& jwt_key, Findings& findings);
 
 // The settings of a file of plain Key=value lines, such as slurmdbd.conf, by lower-cased key.
 std::map<std::string, std::string> plain_settings(const std::string& text);

@@ -71,6 +71,8 @@ public:
     [[nodiscard]] std::string value(std::string_view key) const;
     [[nodiscard]] bool has_flag(std::string_view key, std::string_view flag) const;
     [[nodiscard]] bool uses_slurmdbd() const { return contains(lower(value("AccountingStorageType")), "slurmdbd"); }
+    [[nodiscard]] bool uses_munge() const { return contains(authentication(), "/munge"); }
+    [[nodiscard]] bool uses_slurm_key() const { return contains(authentication(), "/slurm"); }
     [[nodiscard]] const Node* node(const std::string& name) const;
     // The node that a slurmd on this host would take itself for.
     [[nodiscard]] const Node* node_on_host(const std::string& hostname) const;
@@ -92,6 +94,10 @@ public:
 
 private:
     friend class ConfigReader;
+
+    [[nodiscard]] std::string authentication() const {
+        return lower(value("AuthType") + value("CredType") + value("AuthAltTypes"));
+    }
 
     std::unordered_map<std::string, std::size_t> node_index_;
     std::unordered_map<std::string, std::size_t> host_index_;

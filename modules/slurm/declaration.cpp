@@ -61,7 +61,8 @@ void read_texts(const Entry& options, Declaration& declaration) {
     for (const auto* key : {"files", "templates"}) {
         for (const auto& [name, body] : options[key].items()) {
             const bool climbs = holds(split(name, '/'), "..") || (contains(name, "/") && !name.starts_with('/'));
-            if (!is_plain_name(name) || climbs || name.ends_with('/') || name == "." || name == slurmdbd_conf) {
+            if (!is_plain_name(name) || climbs || name.ends_with('/') || name == "." || name == slurmdbd_conf ||
+                name == slurm_key) {
                 options.error(key, fmt::format("{} cannot be written.", describe(name)),
                               "Give a file name for the configuration folder, or an absolute path.");
             } else if (!body.is_string()) {

@@ -96,6 +96,9 @@ Settings effective_settings(const Declaration& declaration, const HostFacts& fac
                      prefix + "jwt_enabled");
         }
     }
+    if (const auto* auth = settings.find("AuthType"); auth != nullptr && same_word(auth->value, "auth/slurm")) {
+        set_unless_given(settings, {"CredType", "cred/slurm", auth->subject});
+    }
     set_unless_given(settings, {"GresTypes", gres_types(declaration), prefix + "nodegroups"});
     if (!declaration.topology.empty()) {
         set_unless_given(settings, {"TopologyPlugin", "topology/tree", prefix + "topology"});

@@ -15,6 +15,15 @@ inline const std::string gres_conf = "gres.conf";
 inline const std::string mpi_conf = "mpi.conf";
 inline const std::string topology_conf = "topology.conf";
 inline const std::string slurmdbd_conf = "slurmdbd.conf";
+inline const std::string slurm_key = "slurm.key";
+
+// slurmd reads these only at a start before 23.11, and does not survive a bad one.
+inline const Strings slurmd_files{"acct_gather.conf", "job_container.conf", "plugstack.conf"};
+// All that Slurm looks for beside slurm.conf by itself.
+inline const Strings known_files{slurm_conf,       cgroup_conf,     gres_conf,       mpi_conf,
+                                 topology_conf,    slurmd_files[0], slurmd_files[1], slurmd_files[2],
+                                 "helpers.conf",   "oci.conf",      "scrun.lua",     "cli_filter.lua",
+                                 "job_submit.lua", "topology.yaml", "namespace.yaml"};
 
 inline const std::string managed_header = "# Managed by Ansible (Slurmwright). The next run undoes edits made here.\n";
 

@@ -102,7 +102,8 @@ bool LiveNode::is(std::string_view flag) const {
 }
 
 bool LiveNode::dormant() const {
-    return is("FUTURE") || is("POWERED_DOWN") || is("POWERING_DOWN") || is("POWER") || contains(state, "~");
+    return is("FUTURE") || is("POWERED_DOWN") || is("POWERING_DOWN") || is("POWERING_UP") || is("POWER") ||
+           contains(state, "~");
 }
 
 bool LiveNode::responds() const {

@@ -33,7 +33,7 @@ struct LiveNode {
     std::int64_t slurmd_started = 0;
 
     [[nodiscard]] bool is(std::string_view flag) const;
-    // No slurmd is expected: FUTURE, or powered down.
+    // No slurmd is expected: FUTURE, powered down, or on the way down or up.
     [[nodiscard]] bool dormant() const;
     [[nodiscard]] bool responds() const;
     [[nodiscard]] bool invalid() const { return is("INVALID_REG") || is("INVAL"); }

@@ -97,6 +97,13 @@ void shape_unseen(const NodeGroup& group, Strings unseen, const HostFacts& facts
     if (unseen.empty()) {
         return;
     }
+    if (!declared && !group.unmanaged.empty()) {
+        findings.error(group.subject + ".nodes",
+                       fmt::format("{} is in no inventory group, so its hardware must be declared.",
+                                   shortened(fold_hostlist(group.unmanaged))),
+                       "Give ram_mb and, in node_params, the CPUs.");
+        return;
+    }
     if (!declared && shapes.empty()) {
         findings.error(group.subject,
                        fmt::format("the hardware of the nodegroup {} is unknown: none of {} is in this play, and none "

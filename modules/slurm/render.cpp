@@ -221,6 +221,16 @@ private:
             append(nodes, members);
         }
         auto lines = topology_lines(declaration_.topology, nodes);
+        std::set<std::string> placed(declaration_.login_nodes.begin(), declaration_.login_nodes.end());
+        for (const auto& each : declaration_.topology) {
+            placed.insert(each.nodes.begin(), each.nodes.end());
+        }
+        auto unplaced = nodes;
+        std::erase_if(unplaced, [&](const std::string& node) { return placed.contains(node); });
+        if (!unplaced.empty()) {
+            findings_.warn(fmt::format("{}topology puts {} under no switch, so no job spans them and other nodes.",
+                                       declaration_.prefix, shortened(fold_hostlist(unplaced))));
+        }
         if (lines.empty()) { // slurmctld needs one switch
             lines.emplace_back(
                 Pairs{{"SwitchName", declaration_.topology[0].name}, {"Nodes", std::string(placeholder_node)}},

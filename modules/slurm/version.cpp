@@ -36,6 +36,13 @@ Version oldest_compatible(Version target) {
     return target;
 }
 
+std::string rest_api(Version version) {
+    // One for each release: every nine months up to 23.11, which has the 40th, and every six from there.
+    version = std::min(version, newest_known);
+    const int months = (version.year - 23) * 12 + version.month - 11;
+    return fmt::format("v0.0.{}", 40 + months / (months < 0 ? 9 : 6));
+}
+
 int database_schema(Version version) {
     static constexpr std::array<std::pair<Version, int>, 6> newest_first{
         {{{24, 11}, 16}, {{23, 11}, 15}, {{23, 2}, 13}, {{22, 5}, 12}, {{21, 8}, 10}, {{20, 11}, 9}}};

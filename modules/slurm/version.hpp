@@ -28,6 +28,9 @@ inline constexpr Version newest_known{26, 5};
 // The oldest release whose state, database and daemons `target` can take over.
 Version oldest_compatible(Version target);
 
+// The newest version of the REST API that this release has, such as "v0.0.42".
+std::string rest_api(Version version);
+
 // The number that this release keeps in the accounting database's convert_version_table.
 int database_schema(Version version);
 

@@ -9,7 +9,7 @@ description:
 - The options that declare a cluster only say which devices and scripts to look for.
 options:
   enable:
-    description: Which daemons the host runs, by the flags C(control), C(batch) and C(database).
+    description: Which daemons the host runs, by the flags C(control), C(batch), C(database) and C(rest).
     type: dict
   group_names:
     description: The host's inventory groups.

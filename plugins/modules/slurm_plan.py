@@ -90,7 +90,7 @@ options:
     type: list
     elements: raw
   enable:
-    description: Which daemons the host runs, by the flags C(control), C(batch) and C(database).
+    description: Which daemons the host runs, by the flags C(control), C(batch), C(database) and C(rest).
     type: dict
   group_names:
     description: The host's inventory groups.
@@ -136,6 +136,12 @@ options:
     type: str
   munge_key:
     description: The deprecated variable's value, in base64. It reaches no output.
+    type: str
+  slurm_key_b64:
+    description: The key of auth/slurm. Unset, it is the controller's. It reaches no output.
+    type: str
+  slurmrestd_listen:
+    description: Where slurmrestd listens, as HOST:PORT.
     type: str
   jwt_key_b64:
     description: The JWT key. It reaches no output.

@@ -9,7 +9,7 @@ description:
 - A daemon that works is never stopped for a file that Slurm rejects, or that would lose jobs.
 options:
   name:
-    description: One of munge, slurmdbd, slurmctld, slurmd and sackd.
+    description: One of munge, slurmdbd, slurmctld, slurmd, sackd and slurmrestd.
     type: str
     required: true
     aliases:

@@ -28,7 +28,13 @@ class StageAction(NativeAction):
         self._vars = task_vars or {}
         self._host = str(self._task.delegate_to or self._vars["inventory_hostname"])
         stage = self._task.args["stage"]
-        stages = {"validate": self._validate, "observe": self._observe, "plan": self._plan, "report": self._report}
+        stages = {
+            "validate": self._validate,
+            "observe": self._observe,
+            "plan": lambda: self._plan(self._gather_observations()),
+            "stand_in": lambda: self._plan(Mailbox("run").get("seen"), may_hand_over=False),
+            "report": self._report,
+        }
         return stages[stage]() if stage in stages else self._wave(stage)
 
     def _ask(self, module: str, arguments: Result) -> Result:
@@ -79,23 +85,29 @@ class StageAction(NativeAction):
         Mailbox("seen").clear()
         Mailbox("run").clear()
         lost = by_text.pop("null", [])
-        for host in lost:
-            self._post_outcome(host, "observe", Mailbox("notes").get(host))
         observations = [json.loads(text) | {"hosts": hosts} for text, hosts in by_text.items()]
         return {"observations": observations, "unreachable": lost}
 
-    def _plan(self) -> Result:
-        seen = self._gather_observations()
+    def _plan(self, seen: Result, may_hand_over: bool = True) -> Result:
+        def hosts_with(duty: str) -> list[str]:
+            return [host for each in seen["observations"] if each["duties"][duty] for host in each["hosts"]]
+
         try:
             variables = self._controller_variables()
-            databases = [host for each in seen["observations"] if each["duties"]["database"] for host in each["hosts"]]
             arguments = variables.for_cluster() | seen
-            arguments["databases"] = {host: variables.of(host).pick(DATABASE) for host in databases}
+            arguments["databases"] = {host: variables.of(host).pick(DATABASE) for host in hosts_with("database")}
             arguments["templates"] = variables.render_templates()
             result = self._ask("slurm_plan", arguments | {"play_hosts": self._vars["ansible_play_hosts_all"]})
         except AnsibleError as error:
             result = {"failed": True, "msg": str(error)}
         carry = result.pop("carry", {})
+        backups = [host for host in hosts_with("control") if host != self._host]
+        if carry.get("outcome", {}).get("unreachable") and backups and may_hand_over:
+            Mailbox("run").put("seen", seen)
+            return {"waves": [{"name": "stand_in", "kind": "stand_in", "host": backups[0]}]}
+        unreachable = sorted(set(seen["unreachable"]) - set(carry.get("asleep", [])))
+        for host in unreachable:
+            self._post_outcome(host, "observe", Mailbox("notes").get(host))
         lines = [*result.pop("plan", []), *(f"at risk: {risk}" for risk in result.get("at_risk", []))]
         if lines and (self._task.check_mode or not result.get("failed")):
             show(lines)
@@ -103,8 +115,8 @@ class StageAction(NativeAction):
             return self._fail_everyone(result, carry) | {"waves": REPORT_ONLY}
         if result["waves"]:
             self._post(carry)
-        elif seen["unreachable"]:  # in check mode
-            for host in seen["unreachable"]:
+        elif unreachable:  # in check mode
+            for host in unreachable:
                 lost = Mailbox("notes").get(host).get("outcome", {})
                 Mailbox("run/verdicts").put(host, {"msg": lost.get("error", "The host cannot be observed.")} | lost)
             result["waves"] = REPORT_ONLY

@@ -48,6 +48,8 @@ CLUSTER = [
     "jwt_enabled",
     "jwt_key_b64",
     "munge_key_b64",
+    "slurm_key_b64",
+    "slurmrestd_listen",
     "on_busy",
     "drain_timeout",
     "start_timeout",

@@ -9,16 +9,20 @@ openhpc_enable:
   database: false
   runtime: false
 openhpc_slurm_control_host: "{{ inventory_hostname }}"
+openhpc_slurm_backup_control_hosts: []
 openhpc_login_only_nodes: ""
+openhpc_login_sackd: false
 openhpc_nodegroups: []
 openhpc_partitions: "{{ openhpc_nodegroups }}"
 openhpc_job_maxtime: 60-0
 openhpc_ram_multiplier: 0.95
 openhpc_gres_autodetect: "off"
+openhpc_topology: []
 
 # Daemons, and changes to a running cluster
 openhpc_slurm_service_enabled: true
 openhpc_slurm_service_started: "{{ openhpc_slurm_service_enabled }}"
+openhpc_slurmrestd_listen: 127.0.0.1:6820
 openhpc_start_timeout: 300
 openhpc_on_busy: refuse
 openhpc_drain_timeout: 86400
@@ -26,6 +30,7 @@ openhpc_force_slurmdspooldir_change: false
 
 # Keys
 openhpc_munge_key_b64:
+openhpc_slurm_key_b64:
 openhpc_jwt_enabled: false
 openhpc_jwt_key_b64:
 
@@ -67,7 +72,7 @@ openhpc_default_config:
   Epilog: /etc/slurm/slurm.epilog.clean
   ReturnToService: 2
 
-# cgroup.conf and mpi.conf
+# Other files
 openhpc_cgroup_config: {}
 openhpc_cgroup_default_config:
   ConstrainCores: "yes"
@@ -75,6 +80,7 @@ openhpc_cgroup_default_config:
   ConstrainRAMSpace: "yes"
   ConstrainSwapSpace: "yes"
 openhpc_mpi_config: {}
+openhpc_files: {}
 
 # Templates that replace a whole file
 openhpc_slurm_conf_template: slurm.conf.j2
@@ -95,6 +101,7 @@ openhpc_slurmdbd_port: "{{ openhpc_slurm_accounting_storage_port }}"
 openhpc_slurmdbd_mysql_host: "{{ openhpc_slurm_control_host }}"
 openhpc_slurmdbd_mysql_database: slurm_acct_db
 openhpc_slurmdbd_mysql_username: slurm
+openhpc_slurmdbd_config: {}
 
 # Converting the accounting database
 openhpc_slurm_accounting_storage_service: ""

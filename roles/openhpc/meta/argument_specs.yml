@@ -20,6 +20,7 @@ argument_specs:
           control: {type: bool, description: The host runs slurmctld.}
           batch: {type: bool, description: The host runs slurmd.}
           database: {type: bool, description: The host runs slurmdbd.}
+          rest: {type: bool, description: The host runs slurmrestd.}
           runtime: {type: bool, description: The host takes part at all. C(main.yml) does nothing without it.}
       openhpc_slurm_control_host:
         type: str
@@ -27,6 +28,15 @@ argument_specs:
       openhpc_slurm_control_host_address:
         type: str
         description: The address or name at which other hosts reach the controller.
+      openhpc_slurm_backup_control_hosts:
+        type: list
+        elements: str
+        default: []
+        description: The backup controllers' inventory names, in order. They share the state folder with the primary.
+      openhpc_login_sackd:
+        type: bool
+        default: false
+        description: The login-only hosts run sackd in place of slurmd. Needs Slurm 23.11.
       openhpc_login_only_nodes:
         type: str
         default: ""
@@ -41,6 +51,7 @@ argument_specs:
             type: str
             required: true
             description: The members are the inventory group C(<cluster name>_<name>), which may be missing or empty.
+          nodes: {type: raw, description: "A hostlist of further nodes that are in no inventory, such as cloud nodes."}
           ram_mb: {type: int, description: "C(RealMemory) in MiB, used as given."}
           ram_multiplier: {type: float, description: Replaces I(openhpc_ram_multiplier) for this group.}
           features: {type: list, elements: str, description: Node features beside C(nodegroup_<name>).}
@@ -63,6 +74,17 @@ argument_specs:
           default: {type: raw, default: "YES", description: "Of several default partitions, Slurm takes the last."}
           maxtime: {type: raw, description: C(MaxTime). A number is minutes. Defaults to I(openhpc_job_maxtime).}
           partition_params: {type: dict, description: Further parameters of the partition line.}
+      openhpc_topology:
+        type: list
+        elements: dict
+        default: []
+        description: The switches of topology.conf. While it is empty, that file is left alone.
+        options:
+          name: {type: str, required: true, description: C(SwitchName).}
+          group: {type: str, description: The inventory group of the nodes under it.}
+          nodes: {type: raw, description: A hostlist of further nodes under it.}
+          switches: {type: list, elements: str, description: "The switches under it, in place of nodes."}
+          params: {type: dict, description: Further parameters of its line.}
       openhpc_job_maxtime:
         type: str
         default: 60-0
@@ -83,6 +105,10 @@ argument_specs:
       openhpc_slurm_service_started:
         type: bool
         description: False stops those daemons and still writes the files. Defaults to I(openhpc_slurm_service_enabled).
+      openhpc_slurmrestd_listen:
+        type: str
+        default: 127.0.0.1:6820
+        description: Where slurmrestd listens.
       openhpc_start_timeout:
         type: int
         default: 300
@@ -104,6 +130,9 @@ argument_specs:
       openhpc_munge_key_b64:
         type: str
         description: The munge key in base64, which may span lines. Without it every host gets the controller's key.
+      openhpc_slurm_key_b64:
+        type: str
+        description: The key of C(AuthType=auth/slurm) in base64. Unset, it is the controller's, or else a new one.
       openhpc_jwt_enabled:
         type: bool
         default: false
@@ -140,6 +169,10 @@ argument_specs:
         type: dict
         default: {}
         description: The parameters of mpi.conf, which exists only while there are any.
+      openhpc_files:
+        type: dict
+        default: {}
+        description: The text of further files, by a name beside slurm.conf or by an absolute path on every host.
       openhpc_slurm_conf_template:
         type: str
         default: slurm.conf.j2
@@ -178,6 +211,7 @@ argument_specs:
         description: The database server. Defaults to the controller. The role creates no server, database or user.
       openhpc_slurmdbd_mysql_database: {type: str, default: slurm_acct_db, description: Name of the database.}
       openhpc_slurmdbd_mysql_username: {type: str, default: slurm, description: Login to the database.}
+      openhpc_slurmdbd_config: {type: dict, default: {}, description: Additions and overrides for slurmdbd.conf.}
       openhpc_slurmdbd_mysql_password: {type: str, description: Its password. Required on a database host.}
 
       openhpc_slurm_accounting_storage_service:

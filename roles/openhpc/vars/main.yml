@@ -13,10 +13,14 @@ _openhpc_implied_config:
   AuthAltParameters: "{{ 'jwt_key=' ~ openhpc_jwt_key_path if openhpc_jwt_enabled | bool else 'omit' }}"
   GresTypes: "{{ ohpc_gres_types or 'omit' }}"
 
-# The flags of openhpc_enable that hold on this host. A login-only host runs slurmd, whatever its flags say.
+# The flags of openhpc_enable that hold on this host. A login-only host runs slurmd or sackd, whatever its flags say.
 _openhpc_duty_flags:
   control: "{{ openhpc_enable.control | default(false, true) | bool }}"
-  batch: "{{ openhpc_enable.batch | default(false, true) | bool or openhpc_login_only_nodes in group_names }}"
+  batch: >-
+    {{ not openhpc_login_sackd | bool if openhpc_login_only_nodes in group_names
+       else openhpc_enable.batch | default(false, true) | bool }}
+  login: "{{ openhpc_login_only_nodes in group_names and openhpc_login_sackd | bool }}"
+  rest: "{{ openhpc_enable.rest | default(false, true) | bool }}"
   runtime: "{{ openhpc_enable.runtime | default(false, true) | bool }}"
   database: "{{ openhpc_enable.database | default(false, true) | bool }}"
 _openhpc_duties: "{{ _openhpc_duty_flags | dict2items | selectattr('value') | map(attribute='key') | list }}"
@@ -28,11 +32,15 @@ ohpc_slurm_packages:
     {{ ['slurm-ohpc', 'munge', 'slurm-slurmd-ohpc', 'slurm-example-configs-ohpc']
        + (['lmod-ohpc'] if openhpc_module_system_install | bool else []) }}
   database: [slurm-slurmdbd-ohpc]
+  login: [slurm-sackd-ohpc]
+  rest: [slurm-slurmrestd-ohpc]
 _openhpc_debian_packages:
   control: [slurmctld, "{{ _openhpc_debian_jwt_packages }}"]
   batch: [slurmd]
   runtime: [munge, slurm-client]
   database: [slurmdbd, "{{ _openhpc_debian_jwt_packages }}"]
+  login: [sackd]
+  rest: [slurmrestd, "{{ _openhpc_debian_jwt_packages }}"]
 _openhpc_debian_jwt_packages: "{{ ['slurm-wlm-jwt-plugin'] if openhpc_jwt_enabled | bool else [] }}"
 _openhpc_site_packages: >-
   {{ ((openhpc_packages or [])
@@ -66,3 +74,13 @@ _openhpc_units:
     needs_file: "{{ openhpc_slurm_conf_path | dirname }}/slurmdbd.conf"
     after: [mysql.service, mysqld.service, mariadb.service]
     settings: {LimitNOFILE: 65536}
+  login:
+    daemon: sackd
+    description: Slurm login node
+    foreground: [--systemd]
+    settings: {Type: notify, User: slurm, RuntimeDirectory: slurm, KillMode: process}
+  rest:
+    daemon: slurmrestd
+    description: Slurm REST API
+    foreground: []
+    settings: {}

@@ -1,0 +1,100 @@
+import pytest
+
+from lab import wait_until
+
+pytestmark = pytest.mark.usefixtures("runtime_only")
+
+OWN_TOPOLOGY = "SwitchName=ours Nodes=c0"
+# The "cloud" starts slurmd on cloud0 when the resume program asks for it.
+CLOUD = "until [ -e /srv/shared/power-cloud0 ]; do sleep 0.2; done; exec slurmd -D -b --conf-server ctl"
+
+
+def test_a_topology_of_the_site_is_left_alone(cluster, site, witness):
+    cluster["ctl"].write("/etc/slurm/topology.conf", OWN_TOPOLOGY)
+    site.vars["openhpc_state_save_location"] = "/srv/shared/state"
+    site.config["TopologyPlugin"] = "topology/tree"
+    site.deploy()
+    assert cluster["ctl"].output("cat /etc/slurm/topology.conf") == OWN_TOPOLOGY
+    assert "SwitchName=ours" in cluster["ctl"].output("scontrol show topology")
+
+
+def test_mistakes_are_all_named_before_any_write(draft, nothing_is_touched):
+    draft.vars["openhpc_topology"] = [{"name": "leaf1", "nodes": "c0"}, {"name": "spine", "switches": ["leef1"]}]
+    draft.vars["openhpc_nodegroups"].append({"name": "burst", "nodes": "cloud0"})
+    draft.vars["openhpc_files"] = {"../passwd": ""}
+    draft.vars["openhpc_enable"]["rest"] = True
+    expected = ("Did you mean leaf1", r"nodegroups\[1\].nodes.*cloud0", r"openhpc_files.*passwd", "openhpc_jwt_enabled")
+    assert draft.fail().missing(*expected) == []
+
+
+def test_topology_cloud_nodes_and_files_arrive_under_a_job(cluster, site, witness, job, follow_manual):
+    del site.config["TopologyPlugin"]
+    site.groups |= {"rack1": ["c0"], "rack2": []}
+    for heading in ("Topology", "Cloud and power-saved nodes", "Other files"):
+        follow_manual(site, heading)
+    site.vars["openhpc_topology"][1]["nodes"] = "cloud[0-1]"
+    site.vars["openhpc_files"] |= {
+        "/etc/slurm/resume": '#!/bin/sh\ntouch "/srv/shared/power-$1"\n',
+        "/etc/slurm/suspend": "#!/bin/sh\n",
+    }
+    files = witness.files()
+    assert site.deploy("--check").missing("topology.conf", "c0: write /etc/slurm/prolog", r"cloud\[0-1\]") == []
+    assert witness.files() == files
+
+    site.deploy()
+
+    switches = cluster["ctl"].output("scontrol show topology")
+    assert all(part in switches for part in ("Nodes=c0", "Nodes=cloud[0-1]", "Switches=leaf[1-2]"))
+    assert "No plugin" in cluster["c0"].output("cat /run/slurm/conf/acct_gather.conf")
+    assert witness.job_state(job) == "RUNNING"
+    witness.run_on("c0")
+    assert "starts" in cluster["c0"].output("journalctl -t prolog")
+
+
+def test_a_bad_served_file_is_rolled_back_with_the_scripts(cluster, draft, witness, job):
+    prolog = cluster["c0"].output("cat /etc/slurm/prolog")
+    draft.vars["openhpc_files"] |= {"acct_gather.conf": "NoSuchKey=1\n", "/etc/slurm/prolog": "#!/bin/sh\nexit 1\n"}
+    assert draft.fail().missing("acct_gather.conf", "Rolled back") == []
+    assert cluster["c0"].output("cat /etc/slurm/prolog") == cluster["ctl"].output("cat /etc/slurm/prolog") == prolog
+    assert witness.job_state(job) == "RUNNING"
+
+
+def test_a_file_that_only_slurmd_rejects_is_rolled_back(cluster, site, draft, witness, job):
+    packaged = cluster["ctl"].output("cat /etc/slurm/plugstack.conf")
+    draft.vars["openhpc_files"]["plugstack.conf"] = "required /no/such/plugin.so\n"
+    assert draft.fail().missing("plugin.so", "Rolled back") == []
+    assert site.deploy().changed == 0
+    assert cluster["ctl"].output("cat /etc/slurm/plugstack.conf") == packaged
+    assert witness.run_on("c0") == ["c0"]
+    assert witness.job_state(job) == "RUNNING"
+
+
+def test_the_resume_program_starts_a_cloud_node(cluster, site, witness):
+    cloud = cluster["cloud0"]
+    cloud.output("base64 -d >/etc/munge/munge.key", cluster["ctl"].output("base64 /etc/munge/munge.key"))
+    cloud.write("/etc/slurm/prolog", "#!/bin/sh\n")
+    cloud.output(f"chmod +x /etc/slurm/prolog; systemctl start munge; systemd-run --unit=cloud sh -c '{CLOUD}'")
+    job = witness.start_job("-p burst -w cloud0")
+    assert site.deploy().changed == 0
+    assert witness.job_state(job) == "RUNNING"
+    witness.cancel_all_jobs()
+    cloud.output("systemctl stop cloud")
+    cluster["ctl"].output("scontrol update NodeName=cloud0 State=POWER_DOWN")
+
+
+def test_a_node_that_slurm_powered_down_is_no_failure(cluster, site, witness):
+    cluster["ctl"].output("scontrol update NodeName=c0 State=POWER_DOWN")
+    wait_until(lambda: witness.node_states()["c0"][-1] in "%~", "c0 to power down")
+    cluster["c0"].output("systemctl stop slurmd")
+    assert site.deploy().changed == 0
+    assert witness.unit_state("c0", "slurmd") == "inactive"
+
+    cluster["c0"].power_off()
+    try:
+        assert site.deploy().count("unreachable") == {}
+    finally:
+        cluster["c0"].power_on()
+        cluster["c0"].wait_until_booted()
+    cluster["ctl"].output("scontrol update NodeName=c0 State=RESUME; scontrol update NodeName=c0 State=POWER_UP")
+    cluster["c0"].output("systemctl restart slurmd")
+    wait_until(lambda: "c0" in witness.serving_nodes(), "c0 to come back")

@@ -1,0 +1,119 @@
+import base64
+import json
+
+import pytest
+
+from lab import ROLE, RUNTIME, wait_until
+
+PASSWORD, JWT_KEY, SLURM_KEY = "correct-horse-battery", b"jwt-key-of-thirty-two-bytes-0123", b"slurm-key-" * 12
+REQUEST = """
+import sys, urllib.request as http
+headers = {"X-SLURM-USER-NAME": "root", "X-SLURM-USER-TOKEN": sys.argv[2]}
+print(http.urlopen(http.Request(sys.argv[1], headers=headers)).read().decode())
+"""
+
+
+@pytest.fixture
+def modern(witness):
+    if witness.series() < "23.11":
+        pytest.skip("sackd and auth/slurm come with Slurm 23.11")
+
+
+def ask_for_nodes(cluster, witness, token):
+    api = "v0.0.38" if witness.series() == "22.05" else "v0.0.42"
+    return cluster["c0"].run(f"python3 - http://ctl:6820/slurm/{api}/nodes {token}", REQUEST)
+
+
+def test_slurmrestd_serves_tokens_only(cluster, site, witness, job, follow_manual):
+    cluster["ctl"].output("systemctl start mariadb", "", 120)
+    cluster["ctl"].output("mariadb", f"GRANT ALL ON *.* TO slurm@localhost IDENTIFIED BY '{PASSWORD}'")
+    site.vars["openhpc_enable"]["database"] = "{{ inventory_hostname == 'ctl' }}"
+    site.vars |= {
+        "openhpc_slurm_accounting_storage_type": "accounting_storage/slurmdbd",
+        "openhpc_slurmdbd_mysql_host": "localhost",
+        "openhpc_slurmdbd_mysql_password": PASSWORD,
+        "openhpc_jwt_key_b64": base64.b64encode(JWT_KEY).decode(),
+    }
+    follow_manual(site, "slurmrestd")
+    follow_manual(site, "Other files", 1)
+    site.tasks = [RUNTIME]
+
+    site.deploy(tasks=[ROLE])
+
+    token = cluster["ctl"].output("scontrol token").removeprefix("SLURM_JWT=")
+    assert "c0" in [node["name"] for node in json.loads(ask_for_nodes(cluster, witness, token).stdout)["nodes"]]
+    assert ask_for_nodes(cluster, witness, "forged").returncode != 0
+    assert "12 months" in cluster["ctl"].output("sacctmgr show config | grep PurgeJobAfter")
+    assert witness.job_state(job) == "RUNNING"
+
+
+def test_a_bad_slurmdbd_parameter_is_rolled_back(cluster, draft):
+    draft.vars["openhpc_slurmdbd_config"]["PurgeJobsAfter"] = "1month"
+    assert draft.fail().missing("PurgeJobsAfter", "Rolled back") == []
+    assert "12 months" in cluster["ctl"].output("sacctmgr show config | grep PurgeJobAfter")
+
+
+def test_an_older_slurm_is_told_what_it_lacks(draft, witness, nothing_is_touched, follow_manual):
+    if witness.series() >= "23.11":
+        pytest.skip("this Slurm has both")
+    draft.groups["login"] = ["cloud0"]
+    draft.vars["openhpc_nodegroups"].pop()
+    follow_manual(draft, "Login nodes through sackd")
+    follow_manual(draft, "auth/slurm in place of munge")
+    assert draft.fail().missing("sackd is not installed on cloud0", "has no auth/slurm", "23.11") == []
+
+
+def test_a_login_node_runs_sackd(modern, site, witness, follow_manual):
+    site.groups["login"] = ["cloud0"]
+    site.vars["openhpc_nodegroups"].pop()
+    follow_manual(site, "Login nodes through sackd")
+    site.deploy()
+    assert witness.run_on("c0", origin="cloud0") == ["c0"]
+    assert (witness.unit_state("cloud0", "sackd"), witness.unit_state("cloud0", "slurmd")) == ("active", "inactive")
+
+
+def test_auth_slurm_is_refused_under_a_job(modern, draft, job, nothing_is_touched, follow_manual):
+    follow_manual(draft, "auth/slurm in place of munge")
+    assert draft.fail().missing("AuthType", job) == []
+
+
+def test_auth_slurm_needs_no_munge(modern, cluster, site, witness, follow_manual):
+    follow_manual(site, "auth/slurm in place of munge")
+    site.deploy()
+    for host in cluster:
+        host.output("systemctl stop munge")
+    assert witness.run_on("c0", origin="cloud0") == ["c0"]
+    assert "hpc" in cluster["cloud0"].output("sacctmgr -nP show cluster")
+    assert site.deploy().changed == 0
+
+
+def test_a_new_key_keeps_jobs_and_stays_secret(modern, cluster, site, witness):
+    job = witness.start_job("-w c0", "until [ -e /srv/shared/finish ]; do sleep 0.2; done; srun true")
+    key = site.vars["openhpc_slurm_key_b64"] = base64.b64encode(SLURM_KEY).decode()
+    output = site.deploy("-vvv", "--diff").output
+    assert key[:30] not in output
+    assert SLURM_KEY[:30].decode() not in output
+    assert {host.output("cat /etc/slurm/slurm.key") for host in cluster} == {SLURM_KEY.decode()}
+    (cluster.shared / "finish").touch()
+    wait_until(lambda: witness.job_state(job) == "COMPLETED", "the job to run a step under the new key")
+    assert witness.run_on("c0", origin="cloud0") == ["c0"]
+
+
+def test_a_failed_return_to_munge_is_rolled_back_everywhere(modern, cluster, draft, witness):
+    del draft.config["AuthType"]
+    draft.config["JobSubmitPlugins"] = "nosuch"
+    assert draft.fail().missing("job_submit/nosuch", "Rolled back") == []
+    assert witness.run_on("c0", origin="cloud0") == ["c0"]
+    assert "hpc" in cluster["cloud0"].output("sacctmgr -nP show cluster")
+    assert cluster["c0"].output("scontrol ping").count(" is UP") == 2
+
+
+def test_the_way_back_to_munge(modern, site, witness):
+    del site.config["AuthType"]
+    site.deploy()
+    assert witness.live("AuthType") == "auth/munge"
+    assert witness.run_on("c0", origin="cloud0") == ["c0"]
+
+
+def test_a_rerun_changes_nothing(site, nothing_is_touched):
+    assert site.deploy().changed == 0
