@@ -129,7 +129,11 @@ Holding holding_on_disk(const Unit& unit, const Expectation& expected, Version v
         return holding;
     }
     const auto config = config_of(unit, expected);
-    return config.empty() ? holding : Holdings(config, version).node(own_node_name(unit, config, expected.node));
+    if (config.empty()) {
+        return holding;
+    }
+    const Holdings holdings(config, version);
+    return unit.name == sackd ? holdings.client() : holdings.node(own_node_name(unit, config, expected.node));
 }
 
 std::string slurm_key_on_disk(const Unit& unit, const Expectation& expected) {

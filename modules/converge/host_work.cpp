@@ -76,7 +76,7 @@ void HostWork::take(const Step& step) {
 Daemon HostWork::daemon(const std::string& name, bool pushed) const {
     Expectation expected{run_.conf_path,
                          context_.host,
-                         run_.node_meaning,
+                         name == sackd ? run_.client_meaning : run_.node_meaning,
                          0,
                          Seconds(run_.start_timeout),
                          Seconds(run_.conversion_timeout)};

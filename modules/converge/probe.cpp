@@ -191,8 +191,9 @@ Probe probe_works(const Unit& unit, const Expectation& expected, Seconds limit) 
     if (unit.name == slurmctld) {
         return slurmctld_works(unit, config, limit);
     }
-    if (unit.pid == expected.replaces_pid ||
-        (!expected.meaning.empty() && Holdings(config, newest_known).node("").meaning != expected.meaning)) {
+    const Holdings held(config, newest_known);
+    const auto meaning = unit.name == sackd ? held.client().meaning : held.node("").meaning;
+    if (unit.pid == expected.replaces_pid || (!expected.meaning.empty() && meaning != expected.meaning)) {
         return {.lacking = "has not taken the new configuration"};
     }
     if (unit.name == sackd) {

@@ -144,7 +144,7 @@ private:
             by_host[host].push_back({Action::write_facts, facts_path, "it shows the running configuration"});
         }
         auto run = order_.run;
-        run.node_meaning = Holdings(live, newest_known).node("").meaning;
+        run.expect(Holdings(live, newest_known));
         for (const auto& [steps, hosts] : fold_steps(by_host)) {
             recovery_.push_back({Wave::undo, hosts, {steps, run}});
         }

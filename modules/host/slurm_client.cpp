@@ -116,9 +116,17 @@ bool has_slurm_parser() {
 std::string program_version(const std::string& program) {
     // Some releases read a slurm.conf before they look at their options.
     const auto conf = Descriptor::in_memory("ClusterName=probe\nSlurmctldHost=localhost\n");
-    const auto said =
-        words(program.empty() ? "" : run({{program, "-V"}, Seconds(10), "", {{"SLURM_CONF", conf.path()}}}).out);
-    return said.size() > 1 && Version::find_in(said[1]) ? said[1] : "";
+    // sackd has no such option, and slurmdbd may want its own file first. The commands come with them.
+    for (const auto& asked : program.empty() ? Strings{} : Strings{program, "scontrol"}) {
+        const auto output = run({{asked, "-V"}, Seconds(10), "", {{"SLURM_CONF", conf.path()}}});
+        if (const auto said = words(output.out); said.size() > 1 && Version::find_in(said[1])) {
+            return said[1];
+        }
+        if (output.status == Output::not_found) {
+            break;
+        }
+    }
+    return "";
 }
 
 Hardware read_hardware(const std::string& slurmd_program) {

@@ -18,14 +18,13 @@ std::vector<const Node*> nodes_by_name(const Config& config) {
     return nodes;
 }
 
-// slurm.conf, cgroup.conf and gres.conf: the part that every release serves to nodes.
-std::string core_meaning(const Config& config) {
-    std::string text = fields_text(canonical_fields(Scope::slurm, config.settings)) + "\n" +
-                       fields_text(canonical_fields(Scope::cgroup, config.cgroup)) + "\n" + config.gres_lines("");
+// slurm.conf alone, which is all that clients are served of the three.
+std::string client_meaning(const Config& config) {
+    std::string text = fields_text(canonical_fields(Scope::slurm, config.settings)) + "\n";
     for (const auto* node : nodes_by_name(config)) {
         const auto own = [&](const std::string& value) { return value == node->name ? "" : value; };
-        text += fmt::format("{} {} {} {} {}\n", node->name, own(node->address), own(node->hostname),
-                            node->definition->meaning, config.gres_lines(node->name));
+        text += fmt::format("{} {} {} {}\n", node->name, own(node->address), own(node->hostname),
+                            node->definition->meaning);
     }
     for (const auto& [name, nodes] : config.node_sets) {
         text += fmt::format("{}={}\n", name, join(nodes, ","));
@@ -33,6 +32,16 @@ std::string core_meaning(const Config& config) {
     for (const auto& [name, partition] : config.partitions) {
         text += fmt::format("{} {} {} {}\n", name, name == config.default_partition, join(partition.nodes, ","),
                             fields_text(canonical_fields(Scope::partition, partition.fields)));
+    }
+    return digest(text);
+}
+
+// With cgroup.conf and gres.conf: the part that every release serves to nodes.
+std::string core_meaning(const Config& config, const std::string& for_clients) {
+    auto text =
+        for_clients + fields_text(canonical_fields(Scope::cgroup, config.cgroup)) + "\n" + config.gres_lines("");
+    for (const auto* node : nodes_by_name(config)) {
+        text += config.gres_lines(node->name) + "\n";
     }
     for (const auto& fault : config.faults) {
         text += fault.problem;
@@ -53,7 +62,8 @@ std::string side_meaning(const Config& config) {
 } // namespace
 
 Holdings::Holdings(const Config& config, Version version) : config_(config), version_(version) {
-    any_node_.meaning = core_meaning(config);
+    client_.meaning = client_meaning(config);
+    any_node_.meaning = core_meaning(config, client_.meaning);
     controller_.meaning = digest(any_node_.meaning + side_meaning(config));
     add_settings(Scope::slurm, config.settings);
     add_settings(Scope::cgroup, config.cgroup);
@@ -95,6 +105,9 @@ void Holdings::add_settings(Scope scope, const Fields& fields) {
         const std::string name(row != nullptr ? row->name : key);
         if (effect >= Effect::restart_controller) {
             controller_.at_start[name] = is_secret_parameter(key) ? digest(value) : value;
+        }
+        if (row != nullptr && row->cuts_off) {
+            client_.at_start[name] = value;
         }
         if (effect >= Effect::restart_all) {
             any_node_.at_start[name] = controller_.at_start[name];
@@ -160,7 +173,7 @@ std::string file_meaning(const std::string& name, const std::string& text) {
 
 bool same_meaning(const Config& left, const Config& right) {
     return left.files == right.files ||
-           (core_meaning(left) == core_meaning(right) && side_meaning(left) == side_meaning(right));
+           Holdings(left, newest_known).controller().meaning == Holdings(right, newest_known).controller().meaning;
 }
 
 std::string conf_server_for(const Config& config) {

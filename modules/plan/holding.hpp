@@ -16,6 +16,8 @@ public:
     Holdings(const Config& config, Version version);
 
     [[nodiscard]] const Holding& controller() const { return controller_; }
+    // sackd only passes files on, and has only to reach the controller.
+    [[nodiscard]] const Holding& client() const { return client_; }
     [[nodiscard]] Holding node(const std::string& name) const;
 
 private:
@@ -25,6 +27,7 @@ private:
     Version version_;
     Holding controller_;
     Holding any_node_;
+    Holding client_;
 };
 
 // What the controller compares with a node's registration, apart from sizes.

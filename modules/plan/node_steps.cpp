@@ -54,13 +54,8 @@ NodeNeed node_need(const NodeContext& context, const Observation& seen, const st
     append(need.steps, want_enabled(seen, daemon));
 
     const auto& holdings = context.holdings.try_emplace(state.release(), context.after, state.release()).first->second;
-    const auto wanted = holdings.node(node != nullptr ? node->name : "");
-    auto reasons = state.holds.meaning.empty() ? Strings{} : restart_reasons(state.holds, wanted);
-    // sackd only passes files on, and has only to reach the controller.
-    std::erase_if(reasons, [&](const std::string& name) {
-        const auto* row = find_parameter(Scope::slurm, name);
-        return node == nullptr && (row == nullptr || !row->cuts_off);
-    });
+    const auto wanted = node != nullptr ? holdings.node(node->name) : holdings.client();
+    const auto reasons = state.holds.meaning.empty() ? Strings{} : restart_reasons(state.holds, wanted);
     const bool owes = node != nullptr && state.unrecorded_since > 0 && context.owed.contains(node->name) &&
                       state.unrecorded_since <= context.controller.record.owed_since;
     need.stale = state.running && state.holds.meaning != wanted.meaning;

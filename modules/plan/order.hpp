@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/guard.hpp"
+#include "plan/holding.hpp"
 
 namespace slurmwright {
 
@@ -106,8 +107,15 @@ struct RunSettings {
     std::int64_t conversion_timeout = 2700;
     std::int64_t generation = 0; // rises with each plan, so that a host can refuse a stale one
     std::string node_meaning = {};
+    std::string client_meaning = {};
+
+    void expect(const Holdings& wanted) {
+        node_meaning = wanted.node("").meaning;
+        client_meaning = wanted.client().meaning;
+    }
 };
-SLURMWRIGHT_JSON(RunSettings, conf_path, bin_dir, start_timeout, conversion_timeout, generation, node_meaning)
+SLURMWRIGHT_JSON(RunSettings, conf_path, bin_dir, start_timeout, conversion_timeout, generation, node_meaning,
+                 client_meaning)
 
 // What the controller's waves need beside their steps.
 struct ControllerBrief {
@@ -134,7 +142,8 @@ struct ControllerBrief {
     bool untried = false; // no node has proved the new configuration yet
 };
 SLURMWRIGHT_JSON(ControllerBrief, basis, on_busy, on_busy_variable, drain_timeout, planned_at, guard, next_files, undo,
-                 owned, owned_before, also_read, play, play_nodes, responded, starts, restarts, owed, serve, may_roll_back, untried)
+                 owned, owned_before, also_read, play, play_nodes, responded, starts, restarts, owed, serve,
+                 may_roll_back, untried)
 
 // What one host does in one wave.
 struct Order {

@@ -36,7 +36,7 @@ public:
         for_each_host(&Planner::plan_follow_up);
         plan_verification();
         auto run = request_.run;
-        run.node_meaning = transition_.wanted().node("").meaning;
+        run.expect(transition_.wanted());
         run.generation = state_.host.generation + 1;
         for (const auto& seen : world_.hosts) {
             run.generation = std::max(run.generation, seen.generation + 1);
@@ -190,7 +190,7 @@ private:
         }
         const bool recorded =
             !state_.record.held.empty() && !state_.record.writing && state_.record.owned == target_.owned;
-        if (steps.empty() && !recorded && host.daemon(slurmctld).running) {
+        if (files.empty() && action.empty() && !recorded && host.daemon(slurmctld).running) {
             steps.push_back({Action::record, slurmctld, "later runs compare against it"});
         }
         schedule_.add(Wave::controller, controller_, steps);

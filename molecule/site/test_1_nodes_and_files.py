@@ -78,7 +78,7 @@ def test_the_resume_program_starts_a_cloud_node(cluster, site, witness):
     assert site.deploy().changed == 0
     assert witness.job_state(job) == "RUNNING"
     witness.cancel_all_jobs()
-    cloud.output("systemctl stop cloud")
+    cloud.output("systemctl stop cloud && rm -r /run/slurm")
     cluster["ctl"].output("scontrol update NodeName=cloud0 State=POWER_DOWN")
 
 

@@ -26,7 +26,8 @@ def ask_for_nodes(cluster, witness, token):
 
 def test_slurmrestd_serves_tokens_only(cluster, site, witness, job, follow_manual):
     cluster["ctl"].output("systemctl start mariadb", "", 120)
-    cluster["ctl"].output("mariadb", f"GRANT ALL ON *.* TO slurm@localhost IDENTIFIED BY '{PASSWORD}'")
+    grant = f"GRANT ALL ON *.* TO slurm@localhost IDENTIFIED BY '{PASSWORD}'"
+    cluster["ctl"].output("mariadb", f"CREATE DATABASE slurm_acct_db; {grant}")
     site.vars["openhpc_enable"]["database"] = "{{ inventory_hostname == 'ctl' }}"
     site.vars |= {
         "openhpc_slurm_accounting_storage_type": "accounting_storage/slurmdbd",
