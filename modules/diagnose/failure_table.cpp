@@ -7,7 +7,8 @@ namespace {
 
 using enum Weight;
 
-constexpr std::string_view same_key_and_time = "Give both the same munge key, and synchronise their clocks.";
+constexpr std::string_view same_key_and_time =
+    "Give both the same munge key (or slurm.key), and synchronise their clocks.";
 constexpr std::string_view same_key = "Give every host the same munge key, and restart munge.";
 constexpr std::string_view container_plugins =
     "Give the host one cgroup hierarchy with its controllers. In a container, set ProctrackType=proctrack/linuxproc, "

@@ -76,16 +76,7 @@ private:
             schedule_.add_undo(host, undo_shared_files(files, target_.before));
         }
         if (seen.duties.database) {
-            auto steps = database_steps(request_, seen, host, target_.after, plan_, findings_);
-            if (may_convert) { // the check needs slurmdbd.conf and munge, and only the start comes after it
-                schedule_.add(Wave::keys, host, {steps.begin(), steps.end() - 1});
-                schedule_.add(Wave::upgrade, host, {{Action::back_up, slurmdbd, "if its start will convert it"}});
-                steps.erase(steps.begin(), steps.end() - 1);
-            }
-            schedule_.add(Wave::database, host, steps);
-            if (!same_word(target_.before.value("AuthType"), target_.after.value("AuthType"))) {
-                schedule_.add_undo(host, undo_database(request_, seen));
-            }
+            plan_database(seen, host, may_convert);
         }
         if (seen.duties.control && host != controller_) {
             plan_backup(seen, host);
@@ -93,6 +84,25 @@ private:
         if (seen.duties.batch || seen.duties.login) {
             plan_node(seen, host);
         }
+    }
+
+    void plan_database(const Observation& seen, const std::string& host, bool may_convert) {
+        auto steps = database_steps(request_, seen, host, target_.after, plan_, findings_);
+        if (may_convert) { // the check needs slurmdbd.conf and munge, and only the start comes after it
+            schedule_.add(Wave::keys, host, {steps.begin(), steps.end() - 1});
+            schedule_.add(Wave::upgrade, host, {{Action::back_up, slurmdbd, "if its start will convert it"}});
+            steps.erase(steps.begin(), steps.end() - 1);
+        }
+        // Commands get their credentials from slurmctld where it runs, so that must have a new key first.
+        const bool follows = replaces_slurm_key(seen, slurmctld) && !may_convert;
+        schedule_.add(follows ? Wave::nodes : Wave::database, host, steps);
+        if (!same_word(target_.before.value("AuthType"), target_.after.value("AuthType"))) {
+            schedule_.add_undo(host, undo_database(request_, seen));
+        }
+    }
+
+    [[nodiscard]] bool replaces_slurm_key(const Observation& seen, const std::string& daemon) const {
+        return target_.before.uses_slurm_key() && seen.daemon(daemon).running && seen.daemon(daemon).stale_key;
     }
 
     void plan_backup(const Observation& seen, const std::string& host) {
@@ -114,6 +124,10 @@ private:
             schedule_.add(Wave::stop, host,
                           {{Action::stop, slurmd, "the new controller would reject what it reports"}});
         }
+        const auto& daemon = seen.duties.batch ? slurmd : sackd;
+        if ((seen.duties.control || seen.duties.database) && replaces_slurm_key(seen, daemon)) {
+            schedule_.add(Wave::stop, host, {{Action::stop, daemon, "commands would get the old key from it"}});
+        }
         schedule_.add(Wave::nodes, host, keys_.retire(seen));
         schedule_.add_undo(host, keys_.undo(seen));
         schedule_.add(Wave::nodes, host, need.steps);
@@ -128,7 +142,6 @@ private:
         } else if (node != nullptr && has_step(need.steps, Action::stop, slurmd) && state_.host.duties.started) {
             brief_.guard.unsafe["Stopping slurmd while the controller runs"].push_back(node->name);
         }
-        const auto& daemon = seen.duties.batch ? slurmd : sackd;
         if (seen.daemon(daemon).running && !has_step(need.steps, Action::restart, daemon) &&
             !has_step(need.steps, Action::stop, daemon)) {
             listeners_.insert(host);
