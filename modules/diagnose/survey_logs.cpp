@@ -30,6 +30,13 @@ std::string line_text(std::string_view text) {
     return printable(text.substr(0, longest_line));
 }
 
+bool is_quotation(const LogEntry& entry) {
+    const auto& [time, program, text] = entry;
+    return program == "slurmwright" || program.starts_with("ansible-") ||
+           (text.starts_with("ansible-") && contains(text, " Invoked with ")) ||
+           (program == "sudo" && (contains(text, "BECOME-SUCCESS") || contains(text, "(command continued)")));
+}
+
 // The table's verdict on one line. Nearly every line is ruled out by the cheap search that comes first.
 Diagnosis known_error(const std::string& line, bool from_daemon) {
     Diagnosis diagnosis;
@@ -110,9 +117,7 @@ LogEntries parse_journal(std::string_view output) {
             line.remove_prefix(std::min(line.size(), head.size() + 2));
         }
         entry.text = line_text(line);
-        const bool quotes = entry.program == "slurmwright" || entry.program.starts_with("ansible-") ||
-                            (entry.text.starts_with("ansible-") && contains(entry.text, " Invoked with "));
-        if (entry.time > 0 && !entry.text.empty() && !quotes) {
+        if (entry.time > 0 && !entry.text.empty() && !is_quotation(entry)) {
             entries.push_back(entry);
         }
     }

@@ -262,6 +262,7 @@ TEST_CASE("the log scan passes every healthy daemon's log, and fails every other
 TEST_CASE("the log scan tells what is over from what lasts, and ignores quotations") {
     const auto journal = parse_journal("300.5 h slurmwright[1]: failed: No space left on device\n"
                                        "300.4 h python3[1]: ansible-command Invoked with grep oops\n"
+                                       "300.4 h sudo[1]: a : COMMAND=/bin/sh -c 'echo BECOME-SUCCESS-x ; oops'\n"
                                        "300.3 h app[2]: first\n             second OOPS \xff\x1b\n"
                                        "300.2 h kernel: nfs: server a not responding, still trying\n"
                                        "300.1 h app[2]: fatal: Protocol authentication error\n"
