@@ -4,6 +4,7 @@ requires_ansible: ">=2.14.0"
 action_groups:
   slurm:
     - gpu_info
+    - host_keys
     - munge_key
     - sacct_cluster
     - slurm_accounts
