@@ -1,6 +1,7 @@
 #include "converge/daemon.hpp"
 
 #include "base/encoding.hpp"
+#include "converge/database.hpp"
 #include "host/files.hpp"
 #include "host/layout.hpp"
 #include "host/state_folder.hpp"
@@ -32,7 +33,7 @@ public:
     [[nodiscard]] Seconds for_probe() const { return stretched(2) + since_start_.elapsed() / 4; }
 
     // Returns whether waiting is pointless.
-    bool exhausted_by(const Log& log, const Unit& unit) {
+    bool exhausted_by(const Log& log, const Unit& unit, bool converts) {
         constexpr double busy_share = 0.2;
         const auto work = process_work(unit.pid);
         const bool works = work - work_ > std::max(0.05, busy_share * since_look_.elapsed().count());
@@ -44,7 +45,7 @@ public:
         }
         // slurmctld looks up each node, and goes on to the next when the resolver's retries are over.
         const bool resolves = unit.name == slurmctld && contains(log.latest(), "attempt number");
-        if (works || resolves || shapes.size() > shapes_ || log.shows_long_work()) {
+        if (works || resolves || shapes.size() > shapes_ || converts) {
             since_progress_ = {};
         }
         work_ = work;
@@ -143,7 +144,8 @@ std::string slurm_key_on_disk(const Unit& unit, const Expectation& expected) {
 
 bool is_converting(const Unit& unit, const Expectation& expected) {
     return unit.name == slurmdbd && unit.running() &&
-           LogMark(unit, expected, unit.started_at).read().shows_long_work() &&
+           (LogMark(unit, expected, unit.started_at).read().shows_long_work() ||
+            database_is_being_altered(expected.conf_path)) &&
            !probe_answers(unit, expected, Seconds(4)).ready;
 }
 
@@ -283,11 +285,13 @@ void Daemon::watch(const LogMark& mark, std::string_view occasion) {
         const auto log = mark.read();
         // A unit that waits for others to start is systemd's to time.
         const bool queued = unit.has_job && !unit.running();
-        if ((!queued && patience.exhausted_by(log, unit)) ||
-            clock.past(log.shows_long_work() ? expected_.conversion_timeout : expected_.timeout)) {
+        const bool converts =
+            log.shows_long_work() || (name_ == slurmdbd && database_is_being_altered(expected_.conf_path));
+        if ((!queued && patience.exhausted_by(log, unit, converts)) ||
+            clock.past(converts ? expected_.conversion_timeout : expected_.timeout)) {
             Diagnosis diagnosis{.summary = fmt::format("{} on {{hosts}} {}, {:.0f} s after its {}.", name_,
                                                        probe.lacking, clock.elapsed().count(), occasion)};
-            if (log.shows_long_work()) {
+            if (converts) {
                 diagnosis.now = "It is still converting the database, and was left running. Run again when it is done.";
             }
             if (!probe.evidence.empty()) {
@@ -315,7 +319,7 @@ void Daemon::fail(Diagnosis diagnosis, const Log& log, const Unit& unit) const {
     if (diagnosis.cause.empty() && (name_ == slurmd || name_ == sackd) && unit.running()) {
         explain_silent_node(unit, expected_, diagnosis);
     }
-    if (diagnosis.cause.empty() && name_ == slurmdbd && unit.running()) {
+    if (diagnosis.cause.empty() && name_ == slurmdbd && unit.running() && diagnosis.now.empty()) {
         diagnosis.remedy = fmt::format("It listens only once it has its database: check that the server runs, and the "
                                        "password. With {}=info in slurmdbd.conf it logs the reason.",
                                        slurmdbd_journal_key);

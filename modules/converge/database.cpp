@@ -1,9 +1,11 @@
 #include "converge/database.hpp"
 
+#include "converge/daemon.hpp"
 #include "host/files.hpp"
 #include "host/slurm_client.hpp"
 #include "host/state_folder.hpp"
 #include "host/systemd.hpp"
+#include "plan/conversion.hpp"
 #include "plan/transition.hpp"
 #include "slurm/accounting.hpp"
 
@@ -13,7 +15,8 @@ namespace slurmwright {
 namespace {
 
 // The login goes through a file in memory, so that it is on no command line and no other option file counts.
-Output query_database(const Fields& settings, const std::string& query) {
+Output query_database(const std::string& conf_path, const std::string& query) {
+    const auto settings = plain_settings(read_file(config_path(conf_path, slurmdbd_conf)).value_or(""));
     std::string login = "[client]\n";
     for (const auto& [key, option] : Fields{
              {"storagehost", "host"}, {"storageport", "port"}, {"storageuser", "user"}, {"storagepass", "password"}}) {
@@ -32,29 +35,40 @@ Output query_database(const Fields& settings, const std::string& query) {
 
 } // namespace
 
+bool database_is_being_altered(const std::string& conf_path) {
+    const auto statements =
+        query_database(conf_path, "select count(*) from information_schema.processlist where db = database() and "
+                                  "info rlike '^(alter|update|insert) '");
+    return parse_integer(trim(statements.out)).value_or(0) > 0;
+}
+
 std::string conversion_due(const std::string& conf_path) {
     const auto unit = read_unit(slurmdbd);
-    const auto installed = Version::find_in(program_version(unit.program));
-    if (!installed || (unit.running() && !program_was_replaced(unit.pid))) {
+    const Expectation expected{.conf_path = conf_path};
+    // One that runs may still be waiting for its database server, and would convert as soon as that answers.
+    if (!unit.loaded || (unit.running() && !program_was_replaced(unit.pid) &&
+                         (probe_answers(unit, expected, Seconds(4)).ready || is_converting(unit, expected)))) {
         return "";
     }
-    const auto recorded = Version::find_in(lookup(load_host_record().daemons, slurmdbd).version);
-    const auto settings = plain_settings(read_file(config_path(conf_path, slurmdbd_conf)).value_or(""));
-    const auto answer = query_database(settings, "select version from convert_version_table");
-    // A new database has no such table. A login that fails is for slurmdbd's own start to explain.
-    const auto stored = parse_integer(trim(answer.out));
-    if (answer.status == Output::not_found && !recorded) {
-        return "its version cannot be read without a mariadb or mysql client";
+    const auto answer = query_database(conf_path, "select version from convert_version_table");
+    // The server's numbers for an unknown database and an unknown table.
+    const bool is_new = answer.ok() ? trim(answer.out).empty()
+                                    : contains(answer.err, "ERROR 1049") || contains(answer.err, "ERROR 1146");
+    if (is_new) {
+        return "";
     }
-    if (recorded && *recorded < *installed && (stored || answer.status == Output::not_found)) {
-        return fmt::format("Slurm {} last used it, and {} is installed", recorded->text(), installed->text());
-    }
-    if (stored && *stored < database_schema(*installed)) {
-        return fmt::format("it has schema {}, and Slurm {} uses {}", *stored, installed->text(),
-                           database_schema(*installed));
+    const DatabaseVersions versions{
+        .installed = Version::find_in(program_version(unit.program)),
+        .last_used = Version::find_in(lookup(load_host_record().daemons, slurmdbd).version),
+        .schema = parse_integer(trim(answer.out)),
+        .unreadable = answer.status == Output::not_found ? "there is no mariadb or mysql client" : answer.complaint()};
+    if (auto reason = conversion_reason(versions); !reason.empty()) {
+        return reason;
     }
     // Some releases alter tables without a new schema number. From 24.11, slurmdbd can be asked.
-    const auto asked = stored && !recorded && *installed >= Version{24, 11} ? run({{unit.program, "-u"}}) : Output{};
+    const bool can_ask = !versions.last_used && versions.installed >= Version{24, 11};
+    const auto asked =
+        can_ask ? run({.argv = {unit.program, "-u"}, .environment = {{"SLURM_CONF", conf_path}}}) : Output{};
     return asked.status == 1 ? "`slurmdbd -u` says so" : "";
 }
 

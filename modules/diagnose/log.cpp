@@ -87,11 +87,13 @@ bool Log::shows_stuck() const {
 }
 
 bool Log::shows_long_work() const {
-    return std::ranges::any_of(lines_, [](const LogLine& line) {
-        const auto text = lower(line.text);
-        return contains(text, "converting") || contains(text, "adding column") ||
-               contains(text, "updating database tables");
-    });
+    const auto says = [&](std::string_view phrase) {
+        return std::ranges::any_of(lines_, [&](const LogLine& line) { return contains(lower(line.text), phrase); });
+    };
+    // slurmdbd announces its version once the database is ready.
+    return (says("converting") || says("adding column") || says("adding key") || says("dropping column") ||
+            says("dropping key") || says("updating database tables")) &&
+           !says("slurmdbd version ");
 }
 
 Log Log::about(const Strings& names) const {

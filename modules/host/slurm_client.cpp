@@ -8,6 +8,9 @@
 
 #include <set>
 
+#include <fcntl.h>
+#include <unistd.h>
+
 namespace slurmwright {
 namespace {
 
@@ -113,12 +116,40 @@ bool has_slurm_parser() {
     return !find_program("scontrol").empty();
 }
 
-std::string program_version(const std::string& program) {
+namespace {
+
+// It first wants a valid slurmdbd.conf beside slurm.conf, and the host's own may be missing or not yet its.
+Output ask_slurmdbd_version(const std::string& program) {
+    for (std::string folder : {"/run/slurmwright-XXXXXX", "/tmp/slurmwright-XXXXXX"}) {
+        if (::mkdtemp(folder.data()) != nullptr) {
+            const auto conf = folder + "/slurmdbd.conf";
+            const Descriptor file(::open(conf.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+            auto said = file.write("DbdHost=localhost\nStorageType=accounting_storage/mysql\n")
+                            ? run({{program, "-V"}, Seconds(10), "", {{"SLURM_CONF", folder + "/slurm.conf"}}})
+                            : Output{};
+            ::unlink(conf.c_str());
+            ::rmdir(folder.c_str());
+            return said;
+        }
+    }
+    return {};
+}
+
+Output ask_version(const std::string& program) {
+    if (program.ends_with("slurmdbd")) {
+        return ask_slurmdbd_version(program);
+    }
     // Some releases read a slurm.conf before they look at their options.
     const auto conf = Descriptor::in_memory("ClusterName=probe\nSlurmctldHost=localhost\n");
-    // sackd has no such option, and slurmdbd may want its own file first. The commands come with them.
+    return run({{program, "-V"}, Seconds(10), "", {{"SLURM_CONF", conf.path()}}});
+}
+
+} // namespace
+
+std::string program_version(const std::string& program) {
+    // sackd has no such option. The commands come with it.
     for (const auto& asked : program.empty() ? Strings{} : Strings{program, "scontrol"}) {
-        const auto output = run({{asked, "-V"}, Seconds(10), "", {{"SLURM_CONF", conf.path()}}});
+        const auto output = ask_version(asked);
         if (const auto said = words(output.out); said.size() > 1 && Version::find_in(said[1])) {
             return said[1];
         }

@@ -4,6 +4,7 @@
 #include "plan/absent_hosts.hpp"
 #include "plan/changes.hpp"
 #include "plan/checks.hpp"
+#include "plan/conversion.hpp"
 #include "plan/host_steps.hpp"
 #include "plan/keys.hpp"
 #include "plan/node_steps.hpp"
@@ -62,8 +63,7 @@ private:
         const bool in_service =
             seen.daemon(slurmd).running || seen.daemon(slurmctld).running || seen.daemon(slurmdbd).running;
         // Running daemons cannot talk across two keys, so they all change at once, before anything else.
-        const bool may_convert = seen.duties.database && seen.duties.started &&
-                                 (!seen.daemon(slurmdbd).running || seen.daemon(slurmdbd).binary_replaced);
+        const bool may_convert = may_convert_database(seen);
         if (const auto keys = keys_.install(seen); may_convert || (in_service && starts_daemon(keys, munge))) {
             schedule_.add(Wave::keys, host, keys);
         } else {

@@ -6,6 +6,8 @@ short_description: Tell whether slurmdbd's next start will convert the accountin
 description:
 - A conversion cannot be undone, so this is the moment for a backup. It reads the login from slurmdbd.conf,
   and changes nothing.
+- A database that cannot be read counts as due. It fails for one that the installed slurmdbd cannot take
+  over.
 options:
   slurm_conf_path:
     description: The slurm.conf of this host, or of its controller. The other files lie beside it.

@@ -12,10 +12,11 @@
   when: openhpc_slurm_accounting_storage_service | default('', true) != ''
 
 # The site's own shell text, in a login shell so that `module load` works.
-# It goes in on standard input, since it may hold a password.
+# A dump that fails must not pass for the sake of the gzip after it.
+# The text goes in on standard input, since it may hold a password.
 - name: Run the backup command
   ansible.builtin.command:
-    argv: [bash, --login, -c, 'eval "$(cat)"']
+    argv: [bash, --login, -c, 'set -o pipefail; eval "$(cat)"']
     stdin: "{{ openhpc_slurm_accounting_storage_backup_cmd }}"
   delegate_to: "{{ openhpc_slurm_accounting_storage_backup_host }}"
   become: "{{ openhpc_slurm_accounting_storage_backup_become | bool }}"
@@ -36,4 +37,5 @@
     msg: >-
       The backup command failed on {{ openhpc_slurm_accounting_storage_backup_host }}, so the database was not
       converted and slurmdbd is stopped: {{ _openhpc_backup.stderr | default(_openhpc_backup.msg, true) }}
+      (A backup is due since {{ _openhpc_conversion.reason }}.)
   when: _openhpc_backup.rc | default(1) != 0
