@@ -1,9 +1,11 @@
 #include "converge/controller_work.hpp"
 
 #include "base/encoding.hpp"
+#include "converge/accounts.hpp"
 #include "converge/fence.hpp"
 #include "host/files.hpp"
 #include "host/layout.hpp"
+#include "plan/account_steps.hpp"
 #include "plan/changes.hpp"
 #include "plan/host_steps.hpp"
 #include "plan/transition.hpp"
@@ -44,6 +46,25 @@ Files rollback_target(const ControllerState& state, const Files& earlier) {
         }
     }
     return earlier;
+}
+
+// slurmctld does not start on a partition whose QOS is missing, and holds jobs whose association is. What cannot be
+// declared before it starts, such as a limit on a TRES that it has yet to register, is left to the verify wave.
+void prepare_accounts(const DeclaredAccounts& declared, const Config& config) {
+    DeclaredAccounts names_only;
+    for (const auto& [name, qos] : declared.qos) {
+        if (!qos.absent) {
+            names_only.qos[name] = {.subject = qos.subject, .name = qos.name};
+        }
+    }
+    for (const auto* attempt : {&declared, &std::as_const(names_only)}) {
+        try {
+            converge_accounts(*attempt, config.value("ClusterName"), SlurmClient(config), false);
+            return;
+        } catch (const Failure& failure) {
+            spdlog::info("{}", failure.what());
+        }
+    }
 }
 
 } // namespace
@@ -118,6 +139,8 @@ void ControllerWork::take(const Step& step) {
         }
     } else if (step.action == Action::start_previous) {
         start_previous();
+    } else if (step.action == Action::prepare_accounts) {
+        prepare_accounts(accounts_of(step), Config(next_, Config::Depth::settings));
     } else if (step.action == Action::copy_state) {
         copy_tree(step.content, step.subject, step.owner);
     } else if (step.action == Action::forget_cluster) {

@@ -1,8 +1,10 @@
 #include "converge/verify.hpp"
 
+#include "converge/accounts.hpp"
 #include "converge/fence.hpp"
 #include "diagnose/report.hpp"
 #include "plan/absent_hosts.hpp"
+#include "plan/account_steps.hpp"
 #include "plan/holding.hpp"
 #include "plan/host_steps.hpp"
 #include "plan/verdict.hpp"
@@ -31,10 +33,7 @@ public:
             }
         } catch (const Failure& failure) {
             halted_ = true;
-            for (auto diagnosis : tally_.halted ? Diagnoses{} : failure.diagnoses) {
-                diagnosis.hosts = {context_.host};
-                diagnoses_.push_back(diagnosis);
-            }
+            blame_controller(tally_.halted ? Diagnoses{} : failure.diagnoses);
         }
         return conclude();
     }
@@ -67,6 +66,29 @@ private:
             push_if_proved();
         }
         await(SlurmClient(Config(record.held, Config::Depth::settings)), record, confirming);
+        if (!halted_ && !confirming) {
+            update_accounts(live);
+        }
+    }
+
+    // A failure here is the controller's alone: the nodes are as declared.
+    void update_accounts(const Config& live) {
+        const auto step = std::ranges::find(order_.steps, Action::converge_accounts, &Step::action);
+        try {
+            if (step != order_.steps.end() &&
+                !converge_accounts(accounts_of(*step), live.value("ClusterName"), SlurmClient(live), false).empty()) {
+                result_.changed = true;
+            }
+        } catch (const Failure& failure) {
+            blame_controller(failure.diagnoses);
+        }
+    }
+
+    void blame_controller(const Diagnoses& diagnoses) {
+        for (auto diagnosis : diagnoses) {
+            diagnosis.hosts = {context_.host};
+            diagnoses_.push_back(diagnosis);
+        }
     }
 
     void push_if_proved() {

@@ -149,7 +149,7 @@ void Log::explain(Diagnosis& diagnosis, const std::string& host) const {
     for (const auto* line : shown) {
         diagnosis.evidence.push_back(fmt::format("{}, {}: {}", host, line->source, line->text));
     }
-    if (match.row == nullptr && fatal != lines_.end()) {
+    if (fatal != lines_.end() && (match.row == nullptr || match.row->kind == "reconfigure_failed")) {
         diagnosis.cause = text_after(fatal->text, "fatal: ", "\n");
     }
     diagnosis.symptom = diagnosis.symptom || (match.row == nullptr && fatal == lines_.end());

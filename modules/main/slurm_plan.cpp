@@ -1,4 +1,5 @@
 #include "base/coerce.hpp"
+#include "converge/accounts.hpp"
 #include "converge/observe.hpp"
 #include "host/files.hpp"
 #include "host/layout.hpp"
@@ -56,6 +57,9 @@ void run_slurm_plan(Call& call) {
     const HostLock lock(HostLock::Purpose::read);
     auto world = observe_world(call, request);
     world.read_queue = [&](const std::vector<Hazard>& hazards) { return read_queue(world.controller, hazards); };
+    world.compare_accounts = [&](const DeclaredAccounts& declared) {
+        return converge_accounts(declared, declaration.cluster_name, client_for(world.controller), true);
+    };
     const auto plan = make_plan(request, world, call.findings);
 
     call.result["plan"] = plan_lines(plan.assignments);
@@ -102,6 +106,8 @@ Module slurm_plan_module() {
          {.name = "slurm_key_b64",
           .description = "The key of auth/slurm. Unset, it is the controller's.",
           .secret = true},
+         {"qos", Type::raw, "As for slurm_accounts."},
+         {"accounts", Type::raw, "As for slurm_accounts."},
          {"slurmrestd_listen", Type::str, "Where slurmrestd listens, as HOST:PORT."},
          {.name = "jwt_key_b64", .description = "The JWT key.", .secret = true},
          {.name = "on_busy",

@@ -57,6 +57,8 @@ std::string Step::text() const {
         {Action::copy_state, "copy the controller's state to {}"},
         {Action::forget_cluster, "remove the cluster's name and id from {}"},
         {Action::mark_shared, "leave a mark in {}"},
+        {Action::prepare_accounts, "declare the QOS and accounts that slurmctld will look for"},
+        {Action::converge_accounts, "update QOS, accounts and users"},
         {Action::reconfigure, "reconfigure {}"},
         {Action::lift_fences, "resume what this role drained"},
         {Action::verify, "verify the cluster"}};

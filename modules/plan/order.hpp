@@ -33,6 +33,8 @@ enum class Action {
     copy_state,
     forget_cluster,
     mark_shared,
+    prepare_accounts,
+    converge_accounts,
     reconfigure,
     lift_fences,
     verify,
@@ -45,7 +47,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(
                                                     set_conf_server, allow_configless, write_facts, enable, disable,
                                                     start, restart, stop, await, record, check_shared, back_up,
                                                     start_previous, guard, write_config, remove_config, copy_state,
-                                                    forget_cluster, mark_shared, reconfigure, lift_fences, verify))})
+                                                    forget_cluster, mark_shared, prepare_accounts, converge_accounts,
+                                                    reconfigure, lift_fences, verify))})
 
 struct Step {
     Action action = Action::none;

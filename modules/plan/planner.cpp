@@ -2,6 +2,7 @@
 
 #include "base/encoding.hpp"
 #include "plan/absent_hosts.hpp"
+#include "plan/account_steps.hpp"
 #include "plan/changes.hpp"
 #include "plan/checks.hpp"
 #include "plan/conversion.hpp"
@@ -195,6 +196,12 @@ private:
         append(steps, want_shared_files(host, after, {}));
         append(steps, want_jwt_key(request_, host, after));
         append(steps, want_enabled(host, slurmctld));
+        const auto accounts =
+            account_steps(request_, world_, target_, schedule_.uses(Wave::database), plan_, findings_);
+        if (!accounts.empty() && acts_) {
+            steps.push_back({Action::prepare_accounts, "", "", accounts[0].content});
+        }
+        schedule_.add(Wave::verify, controller_, accounts);
         append(steps, files);
         append(steps, action);
         append(steps, push_steps(action));

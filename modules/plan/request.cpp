@@ -56,6 +56,8 @@ Request read_request(const Json& options, const std::string& prefix, Findings& f
                         "Make one with `head -c 32 /dev/urandom | base64`.");
         }
     }
+    request.accounts = read_declared_accounts(entry["qos"], entry["accounts"], prefix, findings);
+    request.accounts_text = json_text({{"qos", entry["qos"]}, {"accounts", entry["accounts"]}, {"prefix", prefix}});
     request.on_busy = Json(entry.text("on_busy")).get<OnBusy>();
     request.drain_timeout = as_integer(entry["drain_timeout"]).value_or(0);
     request.force_spool_change = entry.flag("force_slurmdspooldir_change");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plan/accounts.hpp"
 #include "plan/order.hpp"
 #include "slurm/entry.hpp"
 #include "slurm/validate.hpp"
@@ -16,6 +17,8 @@ struct Request {
     std::string slurm_key; // likewise
     std::string jwt_key;
     std::string rest_listen;
+    DeclaredAccounts accounts;
+    std::string accounts_text; // the same, for a step to carry
     OnBusy on_busy = OnBusy::refuse;
     std::int64_t drain_timeout = 0;
     bool force_spool_change = false;
@@ -39,6 +42,7 @@ struct World {
     Strings unreachable;
     SlurmParser parser;
     std::function<Queue(const std::vector<Hazard>&)> read_queue;
+    std::function<AccountChanges(const DeclaredAccounts&)> compare_accounts;
     // Adds paths to the controller's observation, once the files say which matter.
     std::function<void(ControllerState&, const Strings&)> look_at;
     // Adds the files that the user's text includes.

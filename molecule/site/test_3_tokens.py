@@ -37,6 +37,10 @@ def test_slurmrestd_serves_tokens_only(cluster, site, witness, job, follow_manua
     }
     follow_manual(site, "slurmrestd")
     follow_manual(site, "Other files", 1)
+    site.vars["openhpc_qos"] = [{"name": "short", "params": {"MaxTRESPerJob": "license/solver=2"}}]
+    site.vars["openhpc_accounts"] = [{"name": "physics", "users": ["nobody"]}]
+    site.vars["openhpc_nodegroups"][0]["partition_params"] = {"QOS": "short"}
+    site.config |= {"Licenses": "solver:4", "AccountingStorageTRES": "license/solver"}
     site.tasks = [RUNTIME]
 
     site.deploy(tasks=[ROLE])
@@ -46,6 +50,16 @@ def test_slurmrestd_serves_tokens_only(cluster, site, witness, job, follow_manua
     assert ask_for_nodes(cluster, witness, "forged").returncode != 0
     assert "12 months" in cluster["ctl"].output("sacctmgr show config | grep PurgeJobAfter")
     assert witness.job_state(job) == "RUNNING"
+
+
+def test_accounts_came_with_the_partition_and_the_tres_that_they_need(cluster, site):
+    show = "sacctmgr -nP show qos short format=MaxTRES; sacctmgr -nP show assoc user=nobody format=Account,MaxJobs"
+    assert cluster["ctl"].output(show).split() == ["license/solver=2", "physics|"]
+    site.vars["openhpc_accounts"][0]["users"] = [{"name": "nobody", "params": {"MaxJobs": 10}}]
+    assert site.deploy("--check").missing("nobody.*MaxJobs") == []
+    assert cluster["ctl"].output(show).split()[1] == "physics|"
+    site.deploy()
+    assert cluster["ctl"].output(show).split()[1] == "physics|10"
 
 
 def test_a_bad_slurmdbd_parameter_is_rolled_back(cluster, draft):

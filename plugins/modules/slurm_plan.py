@@ -140,6 +140,12 @@ options:
   slurm_key_b64:
     description: The key of auth/slurm. Unset, it is the controller's. It reaches no output.
     type: str
+  qos:
+    description: As for slurm_accounts.
+    type: raw
+  accounts:
+    description: As for slurm_accounts.
+    type: raw
   slurmrestd_listen:
     description: Where slurmrestd listens, as HOST:PORT.
     type: str

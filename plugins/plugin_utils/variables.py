@@ -45,6 +45,8 @@ CLUSTER = [
     "cgroup_default_config",
     "mpi_config",
     "topology",
+    "qos",
+    "accounts",
     "jwt_enabled",
     "jwt_key_b64",
     "munge_key_b64",

@@ -24,6 +24,7 @@ class Setting:
     proof: str = ""  # a command on the controller that shows the daemons acting on the value
     scope: Scope = Scope.slurm
     beside: dict[str, str] = field(default_factory=dict)  # further slurm.conf keys that the value requires
+    until: str = "99.99"  # the last release on which the value is tried
 
     @property
     def label(self) -> str:
@@ -81,7 +82,7 @@ HOOKS = [
 
 SCHEDULING = [
     *plain(
-        BatchStartTimeout=21, CompleteWait=1, EioTimeout=61, EpilogMsgTime=2100, GetEnvTimeout=3, GroupUpdateForce=0,
+        BatchStartTimeout=21, CompleteWait=1, EioTimeout=61, EpilogMsgTime=2100, GroupUpdateForce=0,
         GroupUpdateTime=500, InactiveLimit=900, JobFileAppend=1, JobRequeue=0, KillOnBadExit=1, KillWait=47,
         MaxBatchRequeue=7, MaxJobId=9000000, MaxMemPerCPU=900, MaxStepCount=30000, MaxTasksPerNode=256,
         MessageTimeout=12, MinJobAge=900, OverTimeLimit=3, PrologEpilogTimeout=120, PropagatePrioProcess=1,
@@ -93,6 +94,7 @@ SCHEDULING = [
         FirstJobId=740001, DefMemPerCPU=100, PreemptMode="CANCEL",
     ),
     Setting("MaxArraySize", 50, proof="sbatch --test-only --array=49 --wrap true && ! sbatch --array=50 --wrap true"),
+    Setting("GetEnvTimeout", 3, until="24.11"),  # later ones ignore it
     Setting("DefCPUPerGPU", 1, r"JobDefaults=\S*DefCpuPerGPU=1\S*"),
     Setting("DefMemPerGPU", 64, r"JobDefaults=\S*DefMemPerGPU=64\S*"),
     Setting("Licenses", "solver:3", proof="sbatch --test-only --licenses=solver:3 --wrap true"),
@@ -128,13 +130,17 @@ RECORDS = [
     *(Setting("CpuBind", "core", "cores", scope=scope) for scope in (Scope.node, Scope.partition)),
     Setting("Features", "fast", r"AvailableFeatures=\S*fast\S*", f"{SRUN} --constraint=fast true", Scope.node),
     *plain(
-        Scope.partition, AllocNodes="ctl", AllowAccounts="root", AllowGroups="root", AllowQos="normal",
+        Scope.partition, AllocNodes="ctl", AllowAccounts="root", AllowGroups="root",
         Alternate="main", DefaultTime="02:00:00", DefMemPerNode=80, DisableRootJobs="NO",
-        ExclusiveUser="YES", ExclusiveTopo="YES", GraceTime=30, Hidden="YES", LLN="YES", MaxCPUsPerNode=2,
+        GraceTime=30, Hidden="YES", LLN="YES", MaxCPUsPerNode=2,
         MaxCPUsPerSocket=2, MaxMemPerNode=800, MaxNodes=4, MaxTime="90-00:00:00", MinNodes=1,
         OverTimeLimit=6, PriorityJobFactor=5, PriorityTier=3, ReqResv="YES", RootOnly="YES", PreemptMode="OFF",
         TRESBillingWeights="CPU=2.0", State="DRAIN",
     ),
+    # Slurm 26.05 takes no QOS without accounting, and only one kind of exclusiveness.
+    Setting("AllowQos", "normal", scope=Scope.partition, until="24.11"),
+    Setting("ExclusiveUser", "YES", scope=Scope.partition, until="24.11"),
+    Setting("ExclusiveTopo", "YES", "(ExclusiveTopo=YES|Exclusive=TOPO)", scope=Scope.partition),
     Setting("DefCPUPerGPU", 2, r"JobDefaults=\S*DefCpuPerGPU=2\S*", scope=Scope.partition),
     Setting("DefMemPerGPU", 32, r"JobDefaults=\S*DefMemPerGPU=32\S*", scope=Scope.partition),
 ]  # fmt: skip

@@ -50,7 +50,7 @@ class Trial:
         batch: list[Setting] = []
         for setting in settings:
             row = self.table[setting.label]
-            if not row.exists_in(self.series):
+            if not row.exists_in(self.series) or self.series > setting.until:
                 continue
             if (row.effect(self.series), row.needs(self.series)) != (Effect.reconfigure, Needs.nothing):
                 self._try_together([setting], row.effect(self.series), row.needs(self.series))

@@ -96,6 +96,7 @@ class Image:
         execute(
             *("unshare", "--mount", "mmdebstrap", "--variant=apt", f"--include={','.join(self.packages)}"),
             *(f"--dpkgopt={option}" for option in DPKG_OPTIONS),
+            *(f"--aptopt={setting}" for setting in mirror_settings()),
             *(self.suite, root, debian_mirror()),
         )
 
@@ -106,6 +107,11 @@ class Image:
             *("unshare", "--mount", "--pid", "--fork", "chroot", root),
             *("sh", "-ec", INSTALL, "install", *self.extra_packages),
         )
+
+
+def mirror_settings() -> list[str]:
+    """What this machine's apt is told about the dates of its mirror, which may be a snapshot."""
+    return execute("apt-config", "dump", "Acquire::Check-Valid-Until", "Acquire::Check-Date").splitlines()
 
 
 def debian_mirror() -> str:

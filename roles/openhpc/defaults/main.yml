@@ -102,6 +102,8 @@ openhpc_slurmdbd_mysql_host: "{{ openhpc_slurm_control_host }}"
 openhpc_slurmdbd_mysql_database: slurm_acct_db
 openhpc_slurmdbd_mysql_username: slurm
 openhpc_slurmdbd_config: {}
+openhpc_qos: []
+openhpc_accounts: []
 
 # Converting the accounting database
 openhpc_slurm_accounting_storage_service: ""

@@ -211,6 +211,14 @@ argument_specs:
         description: The database server. Defaults to the controller. The role creates no server, database or user.
       openhpc_slurmdbd_mysql_database: {type: str, default: slurm_acct_db, description: Name of the database.}
       openhpc_slurmdbd_mysql_username: {type: str, default: slurm, description: Login to the database.}
+      openhpc_qos:
+        type: list
+        default: []
+        description: QOS, as the module C(slurm_accounts) takes them. What is not listed is left alone.
+      openhpc_accounts:
+        type: list
+        default: []
+        description: Accounts with their users, likewise.
       openhpc_slurmdbd_config: {type: dict, default: {}, description: Additions and overrides for slurmdbd.conf.}
       openhpc_slurmdbd_mysql_password: {type: str, description: Its password. Required on a database host.}
 
