@@ -207,6 +207,8 @@ constexpr auto failure_rows = std::to_array<KnownFailure>({
     {"config_differs", "appears to have a different slurm.conf", "a node holds another slurm.conf than the controller",
      "Run `scontrol reconfigure`, or restart that slurmd.", incident},
 
+    {"spank_plugin", "spank: *Failed to load plugin", "it cannot load the SPANK plugin {}",
+     "Correct plugstack.conf, or install the plugin on this host.", Weight::cause, "Failed to load plugin "},
     // Summaries of an error above them
     {"unreadable_config", "Unable to process configuration file", "it cannot read its configuration",
      "See the errors above."},

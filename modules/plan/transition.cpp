@@ -119,6 +119,9 @@ Steps Transition::daemon_steps(const std::string& also) const {
         return steps;
     }
     auto steps = want_running(host, slurmctld, restart_reason());
+    if (has_step(steps, Action::restart) && changes_meaning_) {
+        steps[0].reason = fmt::format("{}; {}", summary_, steps[0].reason);
+    }
     if (!steps.empty() || !host.duties.started) {
         return steps;
     }

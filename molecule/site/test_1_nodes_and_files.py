@@ -62,7 +62,7 @@ def test_a_bad_served_file_is_rolled_back_with_the_scripts(cluster, draft, witne
 def test_a_file_that_only_slurmd_rejects_is_rolled_back(cluster, site, draft, witness, job):
     packaged = cluster["ctl"].output("cat /etc/slurm/plugstack.conf")
     draft.vars["openhpc_files"]["plugstack.conf"] = "required /no/such/plugin.so\n"
-    assert draft.fail().missing("plugin.so", "Rolled back") == []
+    assert draft.fail().missing("cause.*SPANK plugin /no/such/plugin.so", "Rolled back") == []
     assert site.deploy().changed == 0
     assert cluster["ctl"].output("cat /etc/slurm/plugstack.conf") == packaged
     assert witness.run_on("c0") == ["c0"]

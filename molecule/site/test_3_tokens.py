@@ -40,7 +40,7 @@ def test_slurmrestd_serves_tokens_only(cluster, site, witness, job, follow_manua
     site.vars["openhpc_qos"] = [{"name": "short", "params": {"MaxTRESPerJob": "license/solver=2"}}]
     site.vars["openhpc_accounts"] = [{"name": "physics", "users": ["nobody"]}]
     site.vars["openhpc_nodegroups"][0]["partition_params"] = {"QOS": "short"}
-    site.config |= {"Licenses": "solver:4", "AccountingStorageTRES": "license/solver"}
+    site.config.update({"Licenses": "solver:4", "AccountingStorageTRES": "license/solver"})
     site.tasks = [RUNTIME]
 
     site.deploy(tasks=[ROLE])

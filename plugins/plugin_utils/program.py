@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import functools
 import hashlib
 import os
 import platform
@@ -34,8 +35,16 @@ class Program:
 
 def available_programs() -> dict[str, Program]:
     """By architecture, as `uname -m` names it."""
-    paths = {path.parent.name: path for path in ROOT.glob("bin/*/slurmwright")} or {platform.machine(): _built()}
-    return {name: Program(path, hashlib.sha256(path.read_bytes()).hexdigest()) for name, path in paths.items()}
+    return _shipped() or {platform.machine(): _program(_built())}
+
+
+def _shipped() -> dict[str, Program]:
+    return {path.parent.name: _program(path, path.stat().st_mtime) for path in ROOT.glob("bin/*/slurmwright")}
+
+
+@functools.cache
+def _program(path: Path, _modified: float = 0) -> Program:
+    return Program(path, hashlib.sha256(path.read_bytes()).hexdigest())
 
 
 def _source_hash() -> str:
@@ -77,3 +86,7 @@ def _build(folder: Path, program: Path) -> None:
         raise AnsibleError(f"{WHAT_TO_INSTALL} The build's output is in {log}.") from None
     finally:
         shutil.rmtree(work, ignore_errors=True)
+
+
+# Ansible imports this before it forks, so no worker has to hash the programs again.
+_shipped()
