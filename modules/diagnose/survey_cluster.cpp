@@ -66,7 +66,9 @@ std::string why_not_idle(const LiveNode& node, bool in_our_reservation, bool res
     if (!node.responds()) {
         return "not responding";
     }
-    if (!node.is("IDLE") || node.is("COMPLETING")) {
+    // Slurm 20.11 gives an idle node in a reservation only the reservation's state.
+    const bool idle = node.is("IDLE") || node.state == "MAINT" || node.state == "RESERVED";
+    if (!idle || node.is("COMPLETING")) {
         return "busy with other jobs";
     }
     if (reserving && !in_our_reservation) {

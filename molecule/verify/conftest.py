@@ -14,7 +14,7 @@ SOLVER = "/srv/shared/apps/solver"
 INSTALL_SOLVER = f"""
 mkdir -p /srv/shared/apps/lib
 sed s/libtinfo.so.6/libolder.so.6/ /bin/bash >{SOLVER} && chmod 755 {SOLVER}
-cp /usr/lib/*/libtinfo.so.6 /srv/shared/apps/lib/libolder.so.6
+cp /lib/*/libtinfo.so.6 /srv/shared/apps/lib/libolder.so.6
 """
 MODULES = {
     "solver/1.0": 'prepend_path("LD_LIBRARY_PATH", "/srv/shared/apps/lib")',

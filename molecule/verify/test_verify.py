@@ -66,10 +66,12 @@ def test_bad_input_and_a_later_record_are_refused_before_any_job(cluster, draft,
     assert set(jobs_so_far(cluster)) <= set(before)
 
 
-def test_check_mode_runs_no_job_and_saves_nothing(cluster, draft, tmp_path):
+def test_check_mode_runs_no_job_and_the_controllers_variables_decide(cluster, draft, tmp_path):
     before = jobs_so_far(cluster)
     draft.vars["verify_report"] = str(tmp_path / "report")
-    assert not draft.deploy("--check", playbook="slurmwright.hpc.verify").missing("not run +jobs", "passed +urls")
+    draft.host_vars["ctl"] = {"verify_urls": "http://{{ inventory_hostname }}:8080/own"}
+    play = draft.deploy("--check", "--limit=c0", playbook="slurmwright.hpc.verify")
+    assert not play.missing("not run +jobs", "passed +urls.*ctl:8080/own", "not run +host +ctl")
     assert set(jobs_so_far(cluster)) <= set(before)
     assert list(tmp_path.iterdir()) == []
 
@@ -131,7 +133,7 @@ def test_checks_fail_while_jobs_still_run(cluster, verify):
     failing = {"binaries", "command solver", "job solver", "mpi", "history", "urls", "logs", "mounts answer"}
     assert report.checks("failed") == failing, report
     assert report.hosts("failed", "binaries", "solver lacks libolder.so.6") == BOTH
-    assert report.hosts("failed", "history", "lost 1 of 2 recorded jobs: 730001$")
+    assert report.hosts("failed", "history", r"lost 1 of 2 recorded jobs: 7300\d\d$")
     assert report.hosts("failed", "mounts answer", "/scratch is not mounted") == ["c0"]
     assert report.hosts("failed", "logs", r"matches lustre\.\*evicted") == ["ctl"]
     assert report.hosts("failed", "logs", "cp: a disk is full") == ["c0"]

@@ -175,6 +175,9 @@ TEST_CASE("jobs go to idle nodes alone, from where they can preempt nothing") {
                            "PartitionName=shut Default=NO Nodes=b,e PriorityTier=0 State=DOWN\n"};
     CHECK(place_jobs(view, {}).idle == std::map<std::string, Strings>{{"high", {"b"}}, {"low", {"a"}}});
     CHECK(place_jobs(view, {}).passed_over.size() == 4);
+    const ClusterView old{node_line("a", "MAINT") + node_line("b", "RESERVED") + node_line("c", "MIXED$"),
+                          "PartitionName=p Nodes=a,b,c State=UP", "ReservationName=r Nodes=a,b,c"};
+    CHECK(place_jobs(old, {.reservation = "r"}).idle.at("p") == Strings{"a", "b"});
     CHECK(place_jobs(view, {}, "high").pick(2, {}).second == Strings{"a", "b"});
     CHECK(place_jobs(view, {}, "high").pick(2, {"a"}).second.empty());
 }
