@@ -137,6 +137,10 @@ void ConfigReader::read_nodes(std::size_t index, Fields fields) {
         if (same_word(names[i], "ALL") || same_word(names[i], "DEFAULT")) {
             fault(line, fmt::format("Slurm reserves the node name {}.", names[i]), "Give the host another name.");
         }
+        if (contains(names[i], "=")) {
+            fault(line, fmt::format("Slurm would take {} for the name of a node.", shortened(names[i], 80)),
+                  "Look for a no-break space, or for quotes around more than one value.");
+        }
         add_node({names[i], paired(addresses), paired(hostnames), definition}, repeated);
     }
     for (const auto& [first_index, twice] : repeated) {

@@ -102,6 +102,7 @@ public:
     void read(const std::string& name, int depth) { // NOLINT(misc-no-recursion): bounded by deepest_include
         std::string_view rest = lookup(files_, name);
         bytes_read_ += rest.size();
+        const bool has_old_line_ends = !contains(trim(rest), "\n") && contains(trim(rest), "\r");
         for (int number = 1; !rest.empty() && !gave_up_;) {
             Line line{.file = name, .number = number};
             const auto text = take_logical_line(rest, line, number);
@@ -109,6 +110,8 @@ public:
                 give_up(line, fmt::format("the configuration is larger than {} MiB.", largest_config >> 20));
             } else if (contains(text, std::string_view("\0", 1))) {
                 give_up(line, "the file holds a NUL byte; save it as UTF-8 text.");
+            } else if (has_old_line_ends) {
+                line.error = "its lines end in a carriage return alone, so Slurm reads one line; save it with LF.";
             } else if (text.starts_with("\xEF\xBB\xBF")) {
                 line.error = "Slurm cannot read the byte order mark that opens it; save the file as plain UTF-8.";
             } else if (text.size() > 7 && same_word(text.substr(0, 7), "include") && is_blank(text[7])) {

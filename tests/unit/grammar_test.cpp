@@ -138,4 +138,24 @@ TEST_CASE("every parameter table is sorted, so that each row can be found") {
     }
 }
 
+TEST_CASE("text that Slurm would misread is a fault that names the cause") {
+    const auto [text, cause] = GENERATE(table<std::string, std::string>({
+        {"# made on a Mac\rClusterName=hpc\rSlurmctldHost=ctl\r", "carriage return"},
+        {"NodeName=c0\u00a0RealMemory=500\n", "no-break space"},
+        {"NodeName=\"c0 RealMemory=500\"\n", "quotes"},
+    }));
+    const Config config(Files{{slurm_conf, text}});
+    REQUIRE(config.faults.size() == 1);
+    CHECK_THAT(config.faults[0].problem + config.faults[0].remedy, Contains(cause));
+}
+
+TEST_CASE("a file counts towards the limit each time that it is included") {
+    std::string text;
+    for (int count = 0; count < 1001; ++count) {
+        text += "Include a.conf\n";
+    }
+    CHECK_THAT(parse_document({{slurm_conf, text}, {"a.conf", ""}}, slurm_conf).lines.at(0).error,
+               Contains("more than 1000 files"));
+}
+
 } // namespace slurmwright::testing
