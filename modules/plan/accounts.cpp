@@ -213,14 +213,17 @@ private:
     void check_default_qos() {
         const auto barred_default = [](const Accounts& accounts, const AssociationKey& key) {
             const auto name = accounts.inherited(key, "DefaultQOS");
-            return accounts.allowed_qos(key).contains(name) ? "" : name;
+            return name.empty() || accounts.allowed_qos(key).contains(name) ? "" : name;
         };
         for (const auto& [key, fields] : wanted_.associations) {
             const auto name = barred_default(wanted_, key);
+            if (name.empty()) {
+                continue;
+            }
             const auto keys = wanted_.lineage(key);
             const bool reported =
                 !wanted_.qos.contains(name) && lookup(lookup(declared_.associations, key).limits, "DefaultQOS") == name;
-            if (name.empty() || reported || barred_default(held_, key) == name ||
+            if (reported || barred_default(held_, key) == name ||
                 (keys.size() > 1 && barred_default(wanted_, keys[1]) == name)) {
                 continue;
             }

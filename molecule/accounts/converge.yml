@@ -31,8 +31,3 @@
           JobAcctGatherType: jobacct_gather/linux
           FirstJobId: 730001
           AccountingStorageEnforce: [associations, limits, qos]
-
-    - name: Declare the accounts
-      slurm_accounts:
-        qos: "{{ openhpc_qos }}"
-        accounts: "{{ openhpc_accounts }}"

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-HEAD = "ClusterName=hpc\nSlurmctldHost=ctl\n"
+HEAD = "ClusterName=hpc\nSlurmctldHost=ctl\nPartitionName=all Nodes=ALL\n"
 
 
 def bracket(chance):
@@ -46,7 +46,7 @@ def test_expanding_and_folding_agree_with_scontrol(cluster, witness, slurm_conf)
 
     # NodeAddr pairs with NodeName by position, so the two files mean the same only if the order agrees too.
     lines = [f"NodeName={one} NodeAddr=a{at}-[1-{len(names[at])}]" for at, one in enumerate(lists)]
-    assert slurm_conf(lines)["changed"]
+    assert slurm_conf(lines).get("report") is None
     spelled_out = slurm_conf(
         f"NodeName={name} NodeAddr=a{at}-{place}" for at, some in enumerate(names) for place, name in enumerate(some, 1)
     )

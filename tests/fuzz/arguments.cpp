@@ -32,7 +32,7 @@ void read_only(Call& call) {
     if (call.has("qos") || call.has("accounts")) {
         plan_blank_database(call);
     } else if (call.has("slurmdbd_host")) {
-        std::ignore = render_slurmdbd_conf(call.options, "", "", call.findings);
+        std::ignore = render_slurmdbd_conf(call.options, "", "auth/munge", "", call.findings);
     } else {
         render_cluster(call);
     }

@@ -64,7 +64,8 @@ TEST_CASE("accounts compare by meaning with what sacctmgr shows") {
         {"name": "physics", "params": {"MaxWall": "9:59:01", "GrpMem": "256g", "QOS": []},
          "users": [{"name": "grace", "params": {"MaxJobs": -1, "Fairshare": 1, "AdminLevel": "none"}},
                    {"name": "root", "partition": "Compute", "params": {"MaxJobs": "3"}}]}])");
-    CHECK(trial.commands() == Strings{});
+    CAPTURE(trial.commands());
+    CHECK(trial.commands().empty());
     CHECK(trial.plan.held.allowed_qos({"physics", "grace"}) == std::set<std::string>{"long", "normal", "short"});
 }
 
