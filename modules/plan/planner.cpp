@@ -312,7 +312,8 @@ private:
         // Fact gathering runs what it finds in that folder, as root.
         const bool unsafe =
             (seen.path(facts_folder).mode & others_write) != 0 || !seen.path(facts_path).owner.starts_with("root:");
-        return !state_.serving || acts_ || unsafe || seen.facts != facts_digest_;
+        // Any order also replaces a record that is missing or damaged.
+        return !state_.serving || acts_ || unsafe || seen.generation == 0 || seen.facts != facts_digest_;
     }
 
     void plan_verification() {

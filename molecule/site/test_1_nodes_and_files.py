@@ -37,6 +37,7 @@ def test_topology_cloud_nodes_and_files_arrive_under_a_job(cluster, site, witnes
         "/etc/slurm/resume": '#!/bin/sh\ntouch "/srv/shared/power-$1"\n',
         "/etc/slurm/suspend": "#!/bin/sh\n",
     }
+    site.config["SuspendTimeout"] = 1
     files = witness.files()
     assert site.deploy("--check").missing("topology.conf", "c0: write /etc/slurm/prolog", r"cloud\[0-1\]") == []
     assert witness.files() == files
@@ -83,9 +84,9 @@ def test_the_resume_program_starts_a_cloud_node(cluster, site, witness):
 
 
 def test_a_node_that_slurm_powered_down_is_no_failure(cluster, site, witness):
-    cluster["ctl"].output("scontrol update NodeName=c0 State=POWER_DOWN")
-    wait_until(lambda: witness.node_states()["c0"][-1] in "%~", "c0 to power down")
     cluster["c0"].output("systemctl stop slurmd")
+    cluster["ctl"].output("scontrol update NodeName=c0 State=POWER_DOWN")
+    wait_until(lambda: witness.node_states()["c0"].endswith("~"), "c0 to power down", 120)
     assert site.deploy().changed == 0
     assert witness.unit_state("c0", "slurmd") == "inactive"
 
@@ -95,6 +96,5 @@ def test_a_node_that_slurm_powered_down_is_no_failure(cluster, site, witness):
     finally:
         cluster["c0"].power_on()
         cluster["c0"].wait_until_booted()
-    cluster["ctl"].output("scontrol update NodeName=c0 State=RESUME; scontrol update NodeName=c0 State=POWER_UP")
     cluster["c0"].output("systemctl restart slurmd")
     wait_until(lambda: "c0" in witness.serving_nodes(), "c0 to come back")

@@ -68,9 +68,10 @@ class NativeAction(ActionBase):
         folder = self._templar.template(task_vars.get("slurmwright_cache_dir", ""))
         folders = shlex.quote(f"{folder}/slurmwright") if folder else CACHE_FOLDERS
         choose = "".join(f"{name}) h={program.sha256};; " for name, program in programs.items())
+        # Without exec, since ssh reports a killed command as a lost connection.
         script = (
             f'm=$(uname -m); case $m in {choose}*) h=none;; esac; for d in {folders}; do f="$d/slurmwright-$h"; '
-            f'if {IS_INTACT}; then {self._compute_environment_string()} exec "$f" {module}; fi; done; '
+            f'if {IS_INTACT}; then {self._compute_environment_string()} "$f" {module}; exit; fi; done; '
             f'cat >/dev/null; echo "{MISSING}$m"'
         )
         data = self.with_run_settings(module, arguments)
@@ -139,4 +140,6 @@ def parse_answer(answer: Result) -> Result:
         raise AnsibleError(
             f"This host cannot load the program that was built on the control machine. {USE_THE_ARCHIVE}"
         )
-    raise AnsibleError(f"The Slurmwright program ended with status {answer['rc']} and no answer. {said}")
+    status = answer["rc"]
+    ending = f"was killed by signal {status - 128}" if status > 128 else f"ended with status {status}"
+    raise AnsibleError(f"The Slurmwright program {ending}, and gave no answer. {said}")

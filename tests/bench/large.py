@@ -1,0 +1,105 @@
+"""A real controller that holds 10,000 nodes: planning in the module, and a whole play limited to it."""
+
+import itertools
+import json
+import os
+import re
+import statistics
+from collections.abc import Iterator
+from typing import Any
+
+from lab import RUNTIME, Cluster, Host, Image, LabError, Site
+
+from .figure import PROGRAM, Figure, seconds
+
+IN_A_GROUP, JOBS_FOR_A_NODE = 100, 10
+TIMED = """
+import os, subprocess, sys, time
+started = time.monotonic()
+_, _, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
+print(time.monotonic() - started, usage.ru_maxrss / 1024)
+"""
+
+
+def declare(site: Site, groups: int) -> None:
+    """The nodes' addresses are on the controller's loopback, where nothing answers."""
+    site.vars["openhpc_nodegroups"] = []
+    for group in range(groups):
+        site.groups[f"hpc_g{group}"] = [f"r{group:02}n{node:02}" for node in range(IN_A_GROUP)]
+        hardware = {"CPUs": 1, "NodeAddr": f"127.1.{group}.[1-{IN_A_GROUP}]"}
+        site.vars["openhpc_nodegroups"].append({"name": f"g{group}", "ram_mb": 1000, "node_params": hardware})
+
+
+def replay_queue(host: Host, nodes: list[str]) -> None:
+    """No slurmd runs, so a stand-in for squeue repeats the line of one real job, half of the time as running."""
+    fields = "JobArrayID State UserName Partition NodeList ReqNodes ExcNodes Feature Licenses Reservation"
+    fields += " tres-per-node tres-per-job tres-per-socket tres-per-task OverSubscribe SubmitTime"
+    columns = ",".join(f"{field}:0\x1f" for field in fields.split())
+    line = host.output(f"sbatch -QH --wrap true; SLURM_TIME_FORMAT=%s squeue -hO '{columns}'; echo .; scancel -u root")
+    _, _, user, _, _, *rest = line.split("\n")[0].split("\x1f")
+    lines = []
+    for job, node in enumerate(nodes * JOBS_FOR_A_NODE):
+        state = ("RUNNING", user, f"g{int(node[1:3])}", node) if job % 2 else ("PENDING", user, "g0", "")
+        lines.append("\x1f".join([str(job + 1), *state, *rest]) + "\n")
+    host.write("/srv/replay/queue", "".join(lines))
+    host.write("/srv/replay/squeue", "#!/bin/sh\nexec cat /srv/replay/queue\n")
+    host.output("chmod +x /srv/replay/squeue")
+
+
+def plan_arguments(host: Host, site: Site) -> dict[str, Any]:
+    """Every node was observed and is to be started, and the last nodegroup is removed from under its jobs."""
+    options = {name.removeprefix("openhpc_"): value for name, value in site.vars.items()}
+    asked = json.dumps({"enable": {"batch": True}})
+    seen = json.loads(host.output(f"{PROGRAM} slurm_info", asked))["observation"] | {"hostname": ""}
+    groups = [site.groups[f"hpc_{group['name']}"] for group in options["nodegroups"]]
+    replay_queue(host, [*itertools.chain(*groups)])
+    return options | {
+        "enable": {"control": True},
+        "nodegroups": options["nodegroups"][:-1],
+        "groups": site.groups,
+        "observations": [seen | {"hosts": hosts} for hosts in groups[:-1]],
+        "play_hosts": ["ctl", *itertools.chain(*groups[:-1])],
+        "on_busy": "force",
+        "bin_dir": "/srv/replay",
+        "_role": {"host": "ctl"},
+        "_ansible_verbosity": 3,
+    }
+
+
+def plan(host: Host, site: Site) -> tuple[float, float]:
+    """The module's seconds, less those of the commands that it waits for, and its peak of memory in MB."""
+    host.write("/srv/arguments", json.dumps(plan_arguments(host, site)))
+    runs = []
+    for _ in range(3):
+        answer, usage = host.output(f"python3 - {PROGRAM} slurm_plan /srv/arguments", TIMED, 300).split("\n")
+        result = json.loads(answer)
+        if result.get("failed") or not result["at_risk"]:
+            raise LabError(f"the plan is not the one meant: {answer[:2000]}")
+        waited = sum(int(time) for time in re.findall(r" in (\d+) ms$", "\n".join(result["log"]), re.MULTILINE))
+        wall, memory = map(float, usage.split())
+        runs.append((wall - waited / 1000, memory))
+    return statistics.median(time for time, _ in runs), max(memory for _, memory in runs)
+
+
+def measure() -> Iterator[Figure]:
+    with Cluster.boot(f"bench{os.getpid()}", Image("bookworm"), ["ctl"]) as cluster:
+        site, host = Site(cluster), cluster["ctl"]
+        site.tasks = [RUNTIME]
+        declare(site, 10)
+        site.deploy("--limit=ctl")
+        tenth, _ = plan(host, site)
+        declare(site, 100)
+        site.deploy("--limit=ctl")
+        time, memory = plan(host, site)
+        yield Figure("planning 10,000 nodes against 100,000 jobs", time, "s", at_most=1)
+        yield Figure("its memory", memory, "MB", at_most=200)
+        yield Figure(f"over a tenth of that input, {tenth:.2f} s", time / tenth, "x", at_most=13)
+
+        def change() -> None:
+            site.config["KillWait"] = site.config.get("KillWait", 40) + 1
+            site.deploy("--limit=ctl")
+
+        ping = seconds(lambda: site.deploy("--limit=ctl", tasks=[{"ping": {}}]))
+        reconfigure = seconds(lambda: host.output("scontrol reconfigure", "", 300))
+        name = f"one changed parameter on that controller; ping {ping:.2f} s, reconfigure {reconfigure:.2f} s"
+        yield Figure(name, seconds(change), "s", at_most=2 * ping + reconfigure)
