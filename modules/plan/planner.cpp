@@ -89,13 +89,14 @@ private:
 
     void plan_database(const Observation& seen, const std::string& host, bool may_convert) {
         auto steps = database_steps(request_, seen, host, target_.after, plan_, findings_);
-        if (may_convert) { // the check needs slurmdbd.conf and munge, and only the start comes after it
+        // Commands get their credentials from slurmctld where it runs, so that must have a new key first.
+        const bool follows = replaces_slurm_key(seen, slurmctld) && seen.daemon(slurmdbd).running &&
+                             !seen.daemon(slurmdbd).binary_replaced;
+        if (may_convert && !follows) { // the check needs slurmdbd.conf and munge, and only the start comes after it
             schedule_.add(Wave::keys, host, {steps.begin(), steps.end() - 1});
             schedule_.add(Wave::upgrade, host, {{Action::back_up, slurmdbd, "if its start will convert it"}});
             steps.erase(steps.begin(), steps.end() - 1);
         }
-        // Commands get their credentials from slurmctld where it runs, so that must have a new key first.
-        const bool follows = replaces_slurm_key(seen, slurmctld) && !may_convert;
         schedule_.add(follows ? Wave::nodes : Wave::database, host, steps);
         if (!same_word(target_.before.value("AuthType"), target_.after.value("AuthType"))) {
             schedule_.add_undo(host, undo_database(request_, seen));

@@ -72,7 +72,7 @@ def test_an_older_slurm_is_told_what_it_lacks(draft, witness, nothing_is_touched
     if witness.series() >= "23.11":
         pytest.skip("this Slurm has both")
     draft.groups["login"] = ["cloud0"]
-    draft.vars["openhpc_nodegroups"].pop()
+    del draft.vars["openhpc_nodegroups"][1:]
     follow_manual(draft, "Login nodes through sackd")
     follow_manual(draft, "auth/slurm in place of munge")
     assert draft.fail().missing("sackd is not installed on cloud0", "has no auth/slurm", "23.11") == []
@@ -80,7 +80,7 @@ def test_an_older_slurm_is_told_what_it_lacks(draft, witness, nothing_is_touched
 
 def test_a_login_node_runs_sackd(modern, site, witness, follow_manual):
     site.groups["login"] = ["cloud0"]
-    site.vars["openhpc_nodegroups"].pop()
+    del site.vars["openhpc_nodegroups"][1:]
     follow_manual(site, "Login nodes through sackd")
     site.deploy()
     assert witness.run_on("c0", origin="cloud0") == ["c0"]
@@ -120,7 +120,7 @@ def test_a_failed_return_to_munge_is_rolled_back_everywhere(modern, cluster, dra
     assert draft.fail().missing("job_submit/nosuch", "Rolled back") == []
     assert witness.run_on("c0", origin="cloud0") == ["c0"]
     assert "hpc" in cluster["cloud0"].output("sacctmgr -nP show cluster")
-    assert cluster["c0"].output("scontrol ping").count(" is UP") == 2
+    assert cluster["c0"].output("scontrol ping").count(" is UP") == len(draft.groups["control"])
 
 
 def test_the_way_back_to_munge(modern, site, witness):
