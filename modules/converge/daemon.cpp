@@ -291,8 +291,11 @@ void Daemon::watch(const LogMark& mark, std::string_view occasion) {
             clock.past(converts ? expected_.conversion_timeout : expected_.timeout)) {
             Diagnosis diagnosis{.summary = fmt::format("{} on {{hosts}} {}, {:.0f} s after its {}.", name_,
                                                        probe.lacking, clock.elapsed().count(), occasion)};
-            if (converts) {
-                diagnosis.now = "It is still converting the database, and was left running. Run again when it is done.";
+            if (converts && name_ == slurmdbd) {
+                throw Failure(Diagnosis{.summary = fmt::format("slurmdbd on {{hosts}} is not ready after {:.0f} s.",
+                                                               clock.elapsed().count()),
+                                        .cause = "it is still converting the database, and was left running",
+                                        .remedy = "Do not stop it. Run again, which waits for it."});
             }
             if (!probe.evidence.empty()) {
                 diagnosis.evidence = {fmt::format("{}, its client: {}", short_hostname(), probe.evidence)};
@@ -319,7 +322,7 @@ void Daemon::fail(Diagnosis diagnosis, const Log& log, const Unit& unit) const {
     if (diagnosis.cause.empty() && (name_ == slurmd || name_ == sackd) && unit.running()) {
         explain_silent_node(unit, expected_, diagnosis);
     }
-    if (diagnosis.cause.empty() && name_ == slurmdbd && unit.running() && diagnosis.now.empty()) {
+    if (diagnosis.cause.empty() && name_ == slurmdbd && unit.running()) {
         diagnosis.remedy = fmt::format("It listens only once it has its database: check that the server runs, and the "
                                        "password. With {}=info in slurmdbd.conf it logs the reason.",
                                        slurmdbd_journal_key);
