@@ -32,7 +32,13 @@ struct AccountsPlan {
     bool changes_budgets = false;
 };
 
+// The limits that can keep a pending job waiting for good, and those that end a running one.
+inline const Strings per_job_limits{"MaxWall",           "MaxTRESPerJob", "MaxTRESPerUser", "MaxTRESPerAccount",
+                                    "MaxTRESMinsPerJob", "MinTRESPerJob", "GrpTRES"};
+inline const Strings budget_limits{"GrpTRESMins", "GrpWall"};
+
 // Reports what the database would refuse, or would take and then hold in a broken state.
+Accounts wanted_accounts(const DeclaredAccounts& declared, const Accounts& held, Findings& findings);
 AccountsPlan plan_accounts(const DeclaredAccounts& declared, Accounts held, Findings& findings);
 
 // What rests on the database now.

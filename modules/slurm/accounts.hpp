@@ -1,8 +1,7 @@
 #pragma once
 
 #include "base/diagnosis.hpp"
-#include "slurm/config.hpp"
-#include "slurm/version.hpp"
+#include "slurm/ledger.hpp"
 
 #include <functional>
 #include <set>
@@ -11,9 +10,6 @@ namespace slurmwright {
 
 // QOS, accounts and users: what is declared, and what sacctmgr says. Names are in lower case. Values are `Fields` by
 // sacctmgr's name for the parameter, in one spelling for each meaning, and empty for a value that is not set.
-
-// Where a parameter is kept. An account's limits are those of its association, the one without a user.
-enum class Ledger { qos, association, account, user };
 
 struct AssociationKey {
     std::string account;
@@ -45,22 +41,6 @@ struct DeclaredAccounts {
 DeclaredAccounts read_declared_accounts(const Json& qos, const Json& accounts, const std::string& prefix,
                                         Findings& findings);
 
-// Whether sacctmgr takes the text for one name, and nothing more.
-bool is_accounting_name(std::string_view text);
-inline const std::string accounting_name_rule = "Use letters, digits and _ . - @ $, and do not start with a dash.";
-
-using TresCounts = std::map<std::string, std::int64_t>;
-// From text such as "cpu=4,mem=1.5G". Memory is in MiB.
-std::optional<TresCounts> parse_tres(std::string_view text);
-std::string tres_text(const TresCounts& counts);
-bool holds_tres(std::string_view parameter);
-
-// The release that a declared value needs.
-Version first_release_with(Ledger ledger, const std::string& parameter, const std::string& value);
-// The argument of sacctmgr that takes a parameter from one value to another.
-std::string sacctmgr_setting(Ledger ledger, const std::string& parameter, const std::string& from,
-                             const std::string& to);
-
 // The accounting database, as far as one cluster sees it. An association holds only its own values.
 struct Accounts {
     std::string cluster;
@@ -76,6 +56,10 @@ struct Accounts {
     [[nodiscard]] std::vector<AssociationKey> lineage(AssociationKey key) const;
     [[nodiscard]] std::string inherited(const AssociationKey& key, const std::string& parameter) const;
     [[nodiscard]] std::set<std::string> allowed_qos(const AssociationKey& key) const;
+    // On any partition.
+    [[nodiscard]] bool is_in_account(const std::string& account, const std::string& user) const;
+    // Directly or through others.
+    [[nodiscard]] std::set<std::string> preempted_by(const std::string& name) const;
 };
 
 // Runs `sacctmgr --noheader --parsable2` with these further arguments.

@@ -1,16 +1,14 @@
-"""Times slurm_accounts over 5,000 users. Run as root: PYTHONPATH=tests python3 tests/bench/accounts.py [SUITE]"""
+"""slurm_accounts over 5,000 users, on a real slurmdbd."""
 
 import json
 import os
-import statistics
-import sys
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 
 from lab import CHECKOUT, Cluster, Image, LabError, Site
 
+from .figure import PROGRAM, Figure, seconds
+
 ACCOUNTS, USERS_IN_EACH = 50, 100
-LONGEST_RERUN = 5
 
 
 def declaration() -> dict[str, object]:
@@ -22,19 +20,8 @@ def declaration() -> dict[str, object]:
     return {"qos": ["short"], "accounts": [account(number) for number in range(ACCOUNTS)]}
 
 
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    """The median."""
-    times = []
-    for _ in range(repeats):
-        started = time.monotonic()
-        work()
-        times.append(time.monotonic() - started)
-    return statistics.median(times)
-
-
-def measure(suite: str = "bookworm") -> dict[str, float]:
-    """Wall seconds, by what was timed."""
-    with Cluster.boot(f"bench-accounts-{os.getpid()}", Image(suite), ["ctl"]) as cluster:
+def measure() -> Iterator[Figure]:
+    with Cluster.boot(f"bench{os.getpid()}", Image("bookworm"), ["ctl"]) as cluster:
         site, host = Site(cluster, ["ctl"]), cluster["ctl"]
         site.deploy(playbook=CHECKOUT / "molecule/accounts/converge.yml")
         arguments = json.dumps(declaration())
@@ -42,7 +29,7 @@ def measure(suite: str = "bookworm") -> dict[str, float]:
         variables.write_text(arguments)
 
         def run_module(changes: bool) -> None:
-            result = host.output("/var/cache/slurmwright/slurmwright-* slurm_accounts", arguments, 1800)
+            result = host.output(f"{PROGRAM} slurm_accounts", arguments, 1800)
             if json.loads(result)["changed"] != changes:
                 raise LabError(f"the module's answer is wrong: {result[:500]}")
 
@@ -55,16 +42,7 @@ def measure(suite: str = "bookworm") -> dict[str, float]:
             if host.output("sacctmgr -nP show assoc").count("|user") != ACCOUNTS * USERS_IN_EACH:
                 raise LabError("the database lacks users")
 
-        return {
-            "first run": seconds(lambda: run_module(changes=True), repeats=1),
-            "rerun": seconds(lambda: run_module(changes=False)),
-            "rerun as a whole play": seconds(run_play),
-            "sacctmgr show assoc": seconds(list_associations),
-        }
-
-
-if __name__ == "__main__":
-    figures = measure(*sys.argv[1:])
-    for name, figure in figures.items():
-        print(f"{figure:7.2f} s  {name}")
-    sys.exit(figures["rerun"] >= LONGEST_RERUN)
+        yield Figure("slurm_accounts, adding 5,000 users", seconds(lambda: run_module(changes=True), 1), "s")
+        yield Figure("its rerun", seconds(lambda: run_module(changes=False)), "s", at_most=5)
+        yield Figure("the rerun as a whole play", seconds(run_play), "s")
+        yield Figure("sacctmgr show assoc alone", seconds(list_associations), "s")

@@ -7,6 +7,7 @@ argument_specs:
     description:
       - These variables apply to every entry point, which are C(main.yml), C(validate.yml), C(runtime.yml),
         C(install-ohpc.yml), C(install-debian.yml), C(install-generic.yml), C(upgrade.yml) and C(facts.yml).
+        C(persist_hostkeys.yml) runs the role of that name.
       - The controller's values decide the cluster's files, and the database host's decide slurmdbd.conf.
     options:
       openhpc_cluster_name:
