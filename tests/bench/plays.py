@@ -19,7 +19,8 @@ def race(role: Path) -> dict[str, float]:
     with Cluster.boot(f"bench{os.getpid()}", Image("bookworm"), ["ctl", *NODES, "new"]) as cluster:
         for host in cluster:
             host.write("/etc/systemd/system/slurmd.service.d/el.conf", AS_ENTERPRISE_LINUX)
-            host.output("install /bin/true /etc/slurm/slurm.epilog.clean; mkdir /etc/sysconfig; systemctl daemon-reload")
+            host.output("install /bin/true /etc/slurm/slurm.epilog.clean; mkdir /etc/sysconfig")
+            host.output("systemctl daemon-reload")
         site = Site(cluster, NODES)
         (cluster.folder / "openhpc").symlink_to(role)
         site.environment["ANSIBLE_ROLES_PATH"] = str(cluster.folder)
