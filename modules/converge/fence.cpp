@@ -1,5 +1,6 @@
 #include "converge/fence.hpp"
 
+#include "converge/verify.hpp"
 #include "slurm/hostlist.hpp"
 
 #include <span>
@@ -78,7 +79,9 @@ Guarded guard_change(ControllerState& state, const Config& after, const Controll
             refusal.now = "Nothing was changed, and what this run drained is in service again.";
         }
         if (!refused.empty()) {
+            const NodeWait back_in_service{.required = {}, .wished = state.record.fences.nodes};
             lift_fences(client, state.record);
+            await_nodes(client, back_in_service);
             throw Failure(refused);
         }
         Guarded guarded;

@@ -15,6 +15,7 @@ struct Guarded {
 Guarded guard_change(ControllerState& state, const Config& after, const ControllerBrief& brief, Seconds waited);
 
 // Resumes only what is still as our fence left it. Returns whether there was anything.
+// Slurm counts a node that it undrains as silent, until that has registered again.
 bool lift_fences(const SlurmClient& client, ClusterRecord& record);
 
 // For a batch of nodes that one argument can name.

@@ -112,7 +112,8 @@ private:
         auto report = await_nodes(client, wait);
         record = load_cluster_record();
         result_.changed = result_.changed || !report.resumed.empty();
-        // Slurm counts a node that it undrains as silent, until that has registered again.
+        append(wait.wished, without(record.fences.nodes, sorted_unique(tally_.failed)));
+        wait.wished = sorted_unique(wait.wished);
         if (lift_fences(client, record)) {
             result_.changed = true;
             report = report.diagnoses.empty() ? await_nodes(client, wait) : report;

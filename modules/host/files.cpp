@@ -173,9 +173,15 @@ void StagedFile::commit() {
 }
 
 void write_file(const std::string& path, std::string_view content, const std::string& owner, int mode) {
-    const auto old = open_to_read(path, O_NOFOLLOW);
-    if (!old.is_open() || owner.empty() || mode == 0 || content.empty() || old.read(content.size() + 1) != content) {
+    std::error_code missing;
+    const bool same = !content.empty() && fs::file_size(path, missing) == content.size() &&
+                      open_to_read(path).read(content.size()) == content;
+    if (owner.empty() || mode == 0 || !same) {
         StagedFile(path, content, owner, mode).commit();
+    } else if (const auto old = open_to_read(path, O_NOFOLLOW); !old.is_open()) { // a link to such a file
+        const auto modified = fs::last_write_time(path);
+        StagedFile(path, content, owner, mode).commit();
+        fs::last_write_time(path, modified);
     } else if (!set_owner_and_mode(old, ids_of(owner), mode)) {
         fail_with_errno("change the owner of", path);
     }

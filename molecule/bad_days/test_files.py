@@ -45,6 +45,7 @@ def test_a_link_in_place_of_a_file_is_replaced_and_never_followed(cluster, site)
     site.deploy()
     assert [cluster[host].output(f"stat -c %F {path}") for host, path in links.items()] == ["regular file"] * 2
     assert [cluster[host].output("sha256sum /srv/target") for host in links] == targets
+    assert site.deploy().changed == 0
 
 
 def test_a_tampered_program_is_never_run(cluster, site):
