@@ -181,9 +181,10 @@ private:
         // The confirm wave sees the verify wave's outcome, which holds the earlier diagnoses with their evidence.
         if (context_.wave == "confirm") {
             diagnoses_.clear();
-            for (const auto& outcome : context_.earlier) {
-                append(diagnoses_,
-                       outcome.wave == "verify" || outcome.wave == "undo" ? outcome.diagnoses : Diagnoses{});
+            for (const auto* wave : {"verify", "undo"}) {
+                for (const auto& outcome : context_.earlier) {
+                    append(diagnoses_, outcome.wave == wave ? outcome.diagnoses : Diagnoses{});
+                }
             }
             append(diagnoses_, late_);
         }

@@ -87,7 +87,7 @@ NodeNeed node_need(const NodeContext& context, const Observation& seen, const st
     }
     append(need.steps, action);
     need.stale = need.stale && action.empty();
-    need.stop_first = has_step(action, Action::restart) && (context.stop_everything || misleads);
+    need.stop_first = has_step(action, Action::restart, slurmd) && (context.stop_everything || misleads);
     return need;
 }
 
