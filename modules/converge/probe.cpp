@@ -98,7 +98,8 @@ Probe slurmd_answers(const Unit& unit, const Config& config, const std::string& 
         return {.lacking = "does not answer, but another slurmd does",
                 .evidence = "Slurmd PID = " + status.value("Slurmd PID")};
     }
-    return {.ready = true, .started_at = parse_integer(status.value("Boot time")).value_or(0)};
+    const auto boot_time = parse_integer(status.value("Boot time")).value_or(0);
+    return {.ready = true, .started_at = earliest_registration(boot_time, static_cast<std::int64_t>(unit.started_at))};
 }
 
 // A request that slurmrestd can answer only by asking the controller, with a token that the controller made.

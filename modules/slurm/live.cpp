@@ -110,6 +110,10 @@ bool LiveNode::responds() const {
     return slurmd_started > 0 && !is("UNKNOWN") && !is("NOT_RESPONDING") && !contains(state, "*");
 }
 
+std::int64_t earliest_registration(std::int64_t boot_time, std::int64_t unit_started) {
+    return unit_started < boot_time ? boot_time - 1 : boot_time;
+}
+
 bool LiveNode::out_over_registration() const {
     static constexpr std::array openings{"Low RealMemory", "Low socket",      "Low CPUs",
                                          "Low TmpDisk",    "CoreSpec differ", "gres/"};

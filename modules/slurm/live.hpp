@@ -46,6 +46,10 @@ struct LiveNode {
 using LiveNodes = std::map<std::string, LiveNode>;
 LiveNodes parse_nodes(std::string_view output);
 
+// The least SlurmdStartTime that the slurmd with this "Boot time" can register. Two of its threads read the clock for
+// the two values, so a second may begin between them.
+std::int64_t earliest_registration(std::int64_t boot_time, std::int64_t unit_started);
+
 // scontrol -o show partitions: the state by name
 using PartitionStates = std::map<std::string, std::string>;
 PartitionStates parse_partitions(std::string_view output);

@@ -99,6 +99,12 @@ TEST_CASE("passwords are masked, also in comments and over continued lines") {
           "A=1\nstoragepass =********\n********\n#JobCompPass=********\nB=2");
 }
 
+TEST_CASE("a registration may be a second older than its slurmd's boot time, but not than its unit") {
+    CHECK(earliest_registration(100, 90) == 99);
+    CHECK(earliest_registration(100, 99) == 99);
+    CHECK(earliest_registration(100, 100) == 100);
+}
+
 TEST_CASE("the output of real clients is understood") {
     const std::string release = GENERATE("22.05", "24.11");
     const auto nodes = parse_nodes(recorded(release + "/show-nodes.txt"));
