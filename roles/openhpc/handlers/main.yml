@@ -1,6 +1,14 @@
 ---
 # The role never notifies these: its plan orders its own restarts. They are for users' tasks, and run in this order.
-- name: Restart slurmdbd service # noqa: run-once[task]
+# ansible-core 2.14 repeats a run_once handler at later flushes. So a request sets a flag, which the result overwrites.
+- name: Restart slurmdbd service
+  ansible.builtin.set_fact:
+    _openhpc_slurmdbd_restart: wanted
+  changed_when: true
+  notify: Restart slurmdbd once
+  listen: [Issue slurmdbd restart command, Check slurmdbd actually restarted]
+
+- name: Restart slurmdbd once # noqa: run-once[task]
   slurm_service:
     <<: &restart
       state: restarted
@@ -10,24 +18,33 @@
     name: slurmdbd
   run_once: true
   delegate_to: "{{ openhpc_slurmdbd_host }}"
+  register: _openhpc_slurmdbd_restart
   when:
+    - _openhpc_slurmdbd_restart == 'wanted'
     - openhpc_slurm_service_started | bool
     - openhpc_slurmdbd_host in ansible_play_hosts
     - >-
       'slurmdbd' in openhpc_slurm_accounting_storage_type | default('')
       or 'slurmdbd' in openhpc_config | string or 'database' in _openhpc_duties
-  listen: [Issue slurmdbd restart command, Check slurmdbd actually restarted]
 
-- name: Restart slurmctld service # noqa: run-once[task]
+- name: Restart slurmctld service
+  ansible.builtin.set_fact:
+    _openhpc_slurmctld_restart: wanted
+  changed_when: true
+  notify: Restart slurmctld once
+  listen: [Issue slurmctld restart command, Check slurmctld actually restarted]
+
+- name: Restart slurmctld once # noqa: run-once[task]
   slurm_service:
     <<: *restart
     name: slurmctld
   run_once: true
   delegate_to: "{{ openhpc_slurm_control_host }}"
+  register: _openhpc_slurmctld_restart
   when:
+    - _openhpc_slurmctld_restart == 'wanted'
     - openhpc_slurm_service_started | bool
     - openhpc_slurm_control_host in ansible_play_hosts
-  listen: [Issue slurmctld restart command, Check slurmctld actually restarted]
 
 - name: Restart slurmd service
   slurm_service:
