@@ -22,11 +22,11 @@ print(time.monotonic() - started, usage.ru_maxrss / 1024)
 
 
 def declare(site: Site, groups: int) -> None:
-    """The nodes' addresses are on the controller's loopback, where nothing answers."""
+    """FUTURE, because slurmctld takes a thread for each node that is away, until the machine has no process id left."""
     site.vars["openhpc_nodegroups"] = []
     for group in range(groups):
         site.groups[f"hpc_g{group}"] = [f"r{group:02}n{node:02}" for node in range(IN_A_GROUP)]
-        hardware = {"CPUs": 1, "NodeAddr": f"127.1.{group}.[1-{IN_A_GROUP}]"}
+        hardware = {"CPUs": 1, "State": "FUTURE"}
         site.vars["openhpc_nodegroups"].append({"name": f"g{group}", "ram_mb": 1000, "node_params": hardware})
 
 
