@@ -10,7 +10,7 @@ namespace slurmwright {
 namespace {
 
 char lower_letter(char letter) {
-    return static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
