@@ -71,12 +71,12 @@ void prepare_accounts(const DeclaredAccounts& declared, const Config& config) {
 
 ControllerWork::ControllerWork(const Order& order, const OrderContext& context, OrderResult& result)
     : order_(order), context_(context), result_(result), host_(order.run, context, result) {
-    refresh();
+    refresh(has_step(order.steps, Action::guard));
     next_ = with_steps(with_steps(state_.disk, order.brief.next_files), order.steps);
 }
 
-void ControllerWork::refresh() {
-    state_ = observe_controller(order_.run.conf_path, order_.brief.also_read);
+void ControllerWork::refresh(bool with_nodes) {
+    state_ = observe_controller(order_.run.conf_path, order_.brief.also_read, with_nodes);
 }
 
 void ControllerWork::check_basis() const {

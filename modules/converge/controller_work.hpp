@@ -18,7 +18,7 @@ public:
     void push() { take({Action::reconfigure, slurmctld, "to pass the configuration on"}); }
 
 private:
-    void refresh();
+    void refresh(bool with_nodes = true);
     void check_basis() const;
     void take_all(const Steps& steps);
     void take(const Step& step);

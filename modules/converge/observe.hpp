@@ -25,10 +25,11 @@ Observation observe_host(const ObserveRequest& request);
 DaemonState observe_daemon(const Unit& unit, const Expectation& expected, const HostRecord& record);
 
 // Reads the controller's files, its record, and what the running cluster says. `also` names further files of ours.
-// `host` is what observe_host() saw there.
-ControllerState observe_controller(Observation host, const std::string& conf_path, const Strings& also = {});
+// `host` is what observe_host() saw there. The list of nodes is the slow part on a large cluster.
+ControllerState observe_controller(Observation host, const std::string& conf_path, const Strings& also = {},
+                                   bool with_nodes = true);
 // The same for a module that knows nothing else of the host.
-ControllerState observe_controller(const std::string& conf_path, const Strings& also = {});
+ControllerState observe_controller(const std::string& conf_path, const Strings& also = {}, bool with_nodes = true);
 
 void look_at(ControllerState& state, const Strings& paths);
 

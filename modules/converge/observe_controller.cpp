@@ -66,7 +66,7 @@ void add_hidden_nodes(ControllerState& state, const Files& files) {
     }
 }
 
-void ask_cluster(ControllerState& state) {
+void ask_cluster(ControllerState& state, bool with_nodes) {
     const bool runs_here = state.host.daemon(slurmctld).running;
     std::vector<const Files*> candidates{&state.record.held};
     if (state.disk != state.record.held) {
@@ -85,8 +85,10 @@ void ask_cluster(ControllerState& state) {
         state.serving = true;
         state.reached_with = *files;
         state.live = *live;
-        state.nodes = client.nodes();
-        add_hidden_nodes(state, *files);
+        if (with_nodes) {
+            state.nodes = client.nodes();
+            add_hidden_nodes(state, *files);
+        }
         state.partitions = client.partitions();
         if (runs_here) {
             find_held_files(state, client.controller_hash(*live));
@@ -100,14 +102,15 @@ void ask_cluster(ControllerState& state) {
 
 } // namespace
 
-ControllerState observe_controller(Observation host, const std::string& conf_path, const Strings& also) {
+ControllerState observe_controller(Observation host, const std::string& conf_path, const Strings& also,
+                                   bool with_nodes) {
     ControllerState state{.host = std::move(host), .conf_path = conf_path, .record = load_cluster_record()};
     auto names = also;
     append(names, state.record.owned);
     state.disk = read_config_files(conf_path, names);
     state.munge_key = read_file(munge_key_path).value_or("");
     state.slurm_key = read_file(config_path(conf_path, slurm_key)).value_or("");
-    ask_cluster(state);
+    ask_cluster(state, with_nodes);
     // Its own probe went by the file on disk, which may be broken or ahead of it.
     auto& daemon = state.host.daemons[slurmctld];
     const bool has_peers = Config(state.reached_with, Config::Depth::settings).controllers.size() > 1;
@@ -121,7 +124,7 @@ ControllerState observe_controller(Observation host, const std::string& conf_pat
     return state;
 }
 
-ControllerState observe_controller(const std::string& conf_path, const Strings& also) {
+ControllerState observe_controller(const std::string& conf_path, const Strings& also, bool with_nodes) {
     const auto units = read_units({munge, slurmctld});
     const auto record = load_host_record();
     Observation host{.duties = {.control = true}, .generation = record.generation};
@@ -129,7 +132,7 @@ ControllerState observe_controller(const std::string& conf_path, const Strings& 
     for (const auto& [name, unit] : units) {
         host.daemons[name] = observe_daemon(unit, {.conf_path = conf_path}, record);
     }
-    return observe_controller(std::move(host), conf_path, also);
+    return observe_controller(std::move(host), conf_path, also, with_nodes);
 }
 
 void look_at(ControllerState& state, const Strings& paths) {

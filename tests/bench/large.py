@@ -99,7 +99,7 @@ def measure() -> Iterator[Figure]:
             site.config["KillWait"] = site.config.get("KillWait", 40) + 1
             site.deploy("--limit=ctl")
 
-        ping = seconds(lambda: site.deploy("--limit=ctl", tasks=[{"ping": {}}]))
-        reconfigure = seconds(lambda: host.output("scontrol reconfigure", "", 300))
+        ping = seconds(lambda: site.deploy("--limit=ctl", tasks=[{"ping": {}}]), 7)
+        reconfigure = seconds(lambda: host.output("scontrol reconfigure", "", 300), 7)
         name = f"one changed parameter on that controller; ping {ping:.2f} s, reconfigure {reconfigure:.2f} s"
-        yield Figure(name, seconds(change), "s", at_most=2 * ping + reconfigure)
+        yield Figure(name, seconds(change, 7), "s", at_most=2 * ping + reconfigure)
