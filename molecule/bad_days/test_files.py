@@ -5,7 +5,13 @@ from pathlib import Path
 
 import pytest
 
-FILL = "cp -a {0} /tmp/kept && mount -t tmpfs -o size=256k full {0} && cp -a /tmp/kept/. {0} && rm -r /tmp/kept; cat /dev/zero >{0}/filler || :"  # noqa: E501
+# Only the small tmpfs may be filled: the host's own disk is the machine's.
+FILL = """set -e
+cp -a {0} /tmp/kept
+mount -t tmpfs -o size=256k full {0}
+cp -a /tmp/kept/. {0}
+rm -r /tmp/kept
+! head -c 1M /dev/zero >{0}/filler"""
 STATE = "/var/lib/slurmwright"
 
 
