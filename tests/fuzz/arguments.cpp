@@ -39,6 +39,13 @@ void read_only(Call& call) {
     call.findings.throw_errors();
 }
 
+// A refusal may begin with the user's own words, so its start alone proves nothing.
+bool is_catch_all(const Json& diagnosis) {
+    const auto summary = diagnosis.value("summary", "");
+    return diagnosis.value("kind", "") == "invalid_input" ? summary == "The arguments hold a value of the wrong type."
+                                                          : summary.starts_with("The module");
+}
+
 } // namespace
 
 void try_input(std::string_view input) {
@@ -49,9 +56,10 @@ void try_input(std::string_view input) {
         }
         return all;
     }();
-    const auto message = run_module(modules, "", std::string(input)).value("msg", "");
-    require(!message.starts_with("The module") && !message.starts_with("The arguments hold a value of the wrong type"),
-            "a refusal names what is wrong");
+    const auto result = run_module(modules, "", std::string(input));
+    for (const auto& diagnosis : result.value("diagnosis", Json::array())) {
+        require(!is_catch_all(diagnosis), "a refusal names what is wrong");
+    }
 }
 
 } // namespace slurmwright
