@@ -7,7 +7,7 @@
 #include "plan/account_steps.hpp"
 #include "plan/holding.hpp"
 #include "plan/host_steps.hpp"
-#include "plan/verdict.hpp"
+#include "plan/recovery.hpp"
 #include "slurm/hostlist.hpp"
 
 #include <spdlog/spdlog.h>
@@ -146,19 +146,7 @@ private:
 
     // Returns whether any host has something to take back.
     bool plan_recovery(const Config& live) {
-        std::map<std::string, Steps> by_host;
-        for (const auto& [hostlist, steps] : brief_.undo) {
-            for (const auto& host : listed_hosts(hostlist)) {
-                if (tally_.acted.contains(host)) {
-                    by_host[host] = steps;
-                }
-            }
-        }
-        const auto server = conf_server_for(live);
-        for (const auto& host : tally_.touched()) {
-            append(by_host[host], {{Action::set_conf_server, slurmd, "to " + server, server},
-                                   {Action::restart, slurmd, "to hold the previous configuration"}});
-        }
+        auto by_host = recovery_steps(order_, tally_, live);
         if (by_host.empty()) {
             return false;
         }
@@ -197,7 +185,8 @@ private:
         auto reached = tally_.failed;
         append(reached, tally_.working);
         const auto skipped = without(listed_hosts(brief_.starts + "," + brief_.restarts), sorted_unique(reached));
-        if (first.affected.empty() && !skipped.empty()) {
+        // A recovery may still restart them, so the confirm wave has the last word.
+        if (first.affected.empty() && !skipped.empty() && recovery_.empty()) {
             first.affected = fmt::format("slurmd on {} was not started or restarted.", fold_hostlist(skipped));
         }
         const bool everyone = halted_ || context_.wave == "confirm";

@@ -91,6 +91,18 @@ NodeNeed node_need(const NodeContext& context, const Observation& seen, const st
     return need;
 }
 
+Steps undo_sackd(const Steps& steps, const Observation& seen) {
+    if (!has_step(steps, Action::restart, sackd)) {
+        return {};
+    }
+    Steps back;
+    if (has_step(steps, Action::set_conf_server, sackd) && !seen.conf_server.empty()) {
+        back.push_back({Action::set_conf_server, sackd, "to " + seen.conf_server, seen.conf_server});
+    }
+    back.push_back({Action::restart, sackd, "to hold the previous configuration"});
+    return back;
+}
+
 Steps want_shared_files(const Observation& seen, const Config& config, const Strings& owned) {
     Steps steps;
     for (const auto& name : owned) {

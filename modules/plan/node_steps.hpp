@@ -30,6 +30,8 @@ bool is_asleep(const ControllerState& controller, const std::string& node);
 const Node* node_for(const Config& config, const Observation& seen, const std::string& host);
 
 NodeNeed node_need(const NodeContext& context, const Observation& seen, const std::string& host);
+// Takes back a restart of sackd among the steps. The verifier knows which slurmd to take back by its outcome.
+Steps undo_sackd(const Steps& steps, const Observation& seen);
 
 // The declared files with absolute paths, such as a prolog, which every host gets.
 Steps want_shared_files(const Observation& seen, const Config& config, const Strings& owned);

@@ -132,6 +132,7 @@ private:
         }
         schedule_.add(Wave::nodes, host, keys_.retire(seen));
         schedule_.add_undo(host, keys_.undo(seen));
+        schedule_.add_undo(host, undo_sackd(need.steps, seen));
         schedule_.add(Wave::nodes, host, need.steps);
         if (has_step(need.steps, Action::restart, slurmd)) {
             (seen.runs_jobs ? busy_candidates_ : idle_candidates_).push_back(host);
@@ -295,6 +296,7 @@ private:
         }
         if (seen.duties.rest) {
             append(steps, rest_steps(request_, seen, target_.after));
+            schedule_.add_undo(host, undo_rest(request_, seen, target_.before, target_.after));
         }
         if (!seen.duties.started) {
             append(steps, want_running(seen, munge, ""));

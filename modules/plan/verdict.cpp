@@ -13,6 +13,10 @@ Tally::Tally(const std::vector<Outcome>& outcomes) {
         if (outcome.wave != "fence" && !outcome.unreachable) {
             acted.insert(host);
         }
+        if (outcome.wave == "backups" && !outcome.unreachable &&
+            std::ranges::count(outcome.diagnoses, "state_not_shared", &Diagnosis::kind) == 0) {
+            backups.push_back(host);
+        }
         if (outcome.failed()) {
             failed.push_back(host);
             halted = halted || holds(Strings{"fence", "database", "controller"}, outcome.wave);

@@ -22,6 +22,7 @@ public:
     Strings broken;
     Strings working;
     Strings stopped; // and not started again
+    Strings backups; // that were given the change
     std::set<std::string> acted;
     std::map<std::string, std::int64_t> started_at;
     bool halted = false; // a wave that all others wait for failed

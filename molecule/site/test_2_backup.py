@@ -50,6 +50,15 @@ def test_no_command_fails_during_a_change(cluster, site, witness, job):
     assert witness.start_time("ctl2", "slurmctld") > witness.start_time("ctl", "slurmctld")
 
 
+def test_a_change_that_breaks_the_nodes_is_taken_back_from_the_backup(cluster, site, draft, witness, job):
+    draft.vars.setdefault("openhpc_files", {})["plugstack.conf"] = "required /no/such/plugin.so\n"
+    assert draft.fail().missing("/no/such/plugin.so", "Rolled back") == []
+    assert cluster["ctl2"].run("grep -r /no/such /etc/slurm --include=*.conf").stdout == ""
+    assert controllers_up(cluster["c0"]) == 2
+    assert site.deploy().changed == 0
+    assert witness.job_state(job) == "RUNNING"
+
+
 def test_a_run_without_the_primary_mends_nodes_and_changes_no_file(cluster, site, witness, job):
     cluster["ctl"].output("systemctl disable slurmctld")
     cluster["ctl"].power_off()

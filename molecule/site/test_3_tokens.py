@@ -114,13 +114,25 @@ def test_a_new_key_keeps_jobs_and_stays_secret(modern, cluster, site, witness):
     assert witness.run_on("c0", origin="cloud0") == ["c0"]
 
 
-def test_a_failed_return_to_munge_is_rolled_back_everywhere(modern, cluster, draft, witness):
+@pytest.mark.parametrize(
+    "fault", [{"JobSubmitPlugins": "nosuch"}, {"TaskPlugin": "task/nosuch"}], ids=["controller", "nodes"]
+)
+def test_a_failed_return_to_munge_is_rolled_back_everywhere(modern, cluster, site, draft, witness, fault):
     del draft.config["AuthType"]
-    draft.config["JobSubmitPlugins"] = "nosuch"
-    assert draft.fail().missing("job_submit/nosuch", "Rolled back") == []
+    draft.config.update(fault)
+    invocations = witness.invocations()
+    play = draft.fail()
+    assert ("c0", "slurmd") in witness.started_since(invocations)
+    assert play.missing("/nosuch", "Rolled back", "not started or restarted") == ["not started or restarted"]
     assert witness.run_on("c0", origin="cloud0") == ["c0"]
     assert "hpc" in cluster["cloud0"].output("sacctmgr -nP show cluster")
     assert cluster["c0"].output("scontrol ping").count(" is UP") == len(draft.groups["control"])
+    assert {cluster[host].output("grep -c nosuch /etc/slurm/slurm.conf || :") for host in draft.groups["control"]} == {
+        "0"
+    }
+    token = cluster["ctl"].output("scontrol token").removeprefix("SLURM_JWT=")
+    assert '"c0"' in ask_for_nodes(cluster, witness, token).stdout
+    assert site.deploy().changed == 0
 
 
 def test_the_way_back_to_munge(modern, site, witness):

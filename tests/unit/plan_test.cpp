@@ -1,4 +1,5 @@
-#include "plan/verdict.hpp"
+#include "plan/host_steps.hpp"
+#include "plan/recovery.hpp"
 #include "scenario.hpp"
 
 namespace slurmwright::testing {
@@ -165,6 +166,18 @@ TEST_CASE("a change is at fault only if every node that worked before failed on 
     CHECK(blames_change({"broken", "broken"}));
     CHECK_FALSE(blames_change({"broken", "working"}));
     CHECK_FALSE(blames_change({"failed"}));
+}
+
+TEST_CASE("a rollback restarts an old backup, stops a new one, and leaves a refused one alone") {
+    const Config live(Files{{slurm_conf, "SlurmctldHost=ctl\nSlurmctldHost=old\nSlurmctldHost=unshared\n"}});
+    const Tally tally({{.host = "old", .wave = "backups"},
+                       {.host = "new", .wave = "backups"},
+                       {.host = "unshared", .wave = "backups", .diagnoses = {{.kind = "state_not_shared"}}}});
+    const auto steps = recovery_steps({}, tally, live);
+    CHECK(has_step(steps.at("old"), Action::restart, slurmctld));
+    CHECK(has_step(steps.at("new"), Action::stop, slurmctld));
+    CHECK_FALSE(has_step(steps.at("new"), Action::restart, slurmctld));
+    CHECK_FALSE(steps.contains("unshared"));
 }
 
 } // namespace slurmwright::testing

@@ -1,0 +1,57 @@
+#include "plan/recovery.hpp"
+
+#include "plan/holding.hpp"
+#include "plan/host_steps.hpp"
+#include "plan/transition.hpp"
+#include "slurm/hostlist.hpp"
+
+namespace slurmwright {
+namespace {
+
+// A backup that took over would serve the failed files again.
+Steps take_backup_back(const std::string& host, const std::string& conf_path, const Config& live) {
+    Steps steps;
+    for (const auto& [name, body] : live.files) {
+        append(steps, want_file({}, config_path(conf_path, name), body, "root:root", mode_for(body)));
+    }
+    for (const auto& name : known_files) {
+        if (!live.files.contains(name)) {
+            steps.push_back({Action::set_aside, config_path(conf_path, name), "the primary has no such file"});
+        }
+    }
+    if (holds(live.controllers, host)) {
+        steps.push_back({Action::restart, slurmctld, "to hold the previous configuration"});
+    } else {
+        append(steps, {{Action::stop, slurmctld, "it was no controller"}, {Action::disable, slurmctld, "at boot"}});
+    }
+    return steps;
+}
+
+} // namespace
+
+std::map<std::string, Steps> recovery_steps(const Order& order, const Tally& tally, const Config& live) {
+    std::map<std::string, Steps> by_host;
+    for (const auto& [hostlist, steps] : order.brief.undo) {
+        for (const auto& host : listed_hosts(hostlist)) {
+            if (tally.acted.contains(host)) {
+                by_host[host] = steps;
+            }
+        }
+    }
+    for (const auto& host : tally.backups) {
+        std::erase_if(by_host[host], [](const Step& step) { return step.subject == slurmctld; });
+        append(by_host[host], take_backup_back(host, order.run.conf_path, live));
+    }
+    const auto server = conf_server_for(live);
+    for (const auto& host : tally.touched()) {
+        append(by_host[host], {{Action::set_conf_server, slurmd, "to " + server, server},
+                               {Action::restart, slurmd, "to hold the previous configuration"}});
+    }
+    // slurmrestd is a client of the other daemons on its host.
+    for (auto& [host, steps] : by_host) {
+        std::ranges::stable_partition(steps, [](const Step& step) { return step.subject != slurmrestd; });
+    }
+    return by_host;
+}
+
+} // namespace slurmwright
