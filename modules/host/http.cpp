@@ -10,11 +10,12 @@ HttpAnswer http_get(const std::string& address, const std::string& path, const S
     boost::asio::ip::tcp::iostream stream;
     stream.expires_after(std::chrono::duration_cast<std::chrono::milliseconds>(limit));
     stream.connect(join(words(address.substr(0, colon), "[]"), ""), address.substr(colon + 1));
-    stream << "GET " << path << " HTTP/1.1\r\nHost: " << address << "\r\nConnection: close\r\n";
+    auto request = fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n", path, address);
     for (const auto& header : headers) {
-        stream << header << "\r\n";
+        request += header + "\r\n";
     }
-    stream << "\r\n" << std::flush;
+    // In one piece: slurmrestd 24.11 rejects a request whose first line it reads in two.
+    stream << request + "\r\n" << std::flush;
     std::string answer(most, '\0');
     answer.resize(static_cast<std::size_t>(stream.read(answer.data(), most).gcount()));
     if (!answer.starts_with("HTTP/")) {
