@@ -49,7 +49,7 @@ std::map<std::string, Steps> recovery_steps(const Order& order, const Tally& tal
     }
     // slurmrestd is a client of the other daemons on its host.
     for (auto& [host, steps] : by_host) {
-        std::ranges::stable_partition(steps, [](const Step& step) { return step.subject != slurmrestd; });
+        std::stable_partition(steps.begin(), steps.end(), [](const Step& step) { return step.subject != slurmrestd; });
     }
     return by_host;
 }
