@@ -115,21 +115,22 @@ def test_a_new_key_keeps_jobs_and_stays_secret(modern, cluster, site, witness):
 
 
 @pytest.mark.parametrize(
-    "fault", [{"JobSubmitPlugins": "nosuch"}, {"TaskPlugin": "task/nosuch"}], ids=["controller", "nodes"]
+    ("fault", "plugin"),
+    [({"JobSubmitPlugins": "nosuch"}, "job_submit/nosuch"), ({"TaskPlugin": "task/nosuch"}, "task/nosuch")],
+    ids=["controller", "nodes"],
 )
-def test_a_failed_return_to_munge_is_rolled_back_everywhere(modern, cluster, site, draft, witness, fault):
+def test_a_failed_return_to_munge_is_rolled_back_everywhere(modern, cluster, site, draft, witness, fault, plugin):
     del draft.config["AuthType"]
     draft.config.update(fault)
     invocations = witness.invocations()
     play = draft.fail()
     assert ("c0", "slurmd") in witness.started_since(invocations)
-    assert play.missing("/nosuch", "Rolled back", "not started or restarted") == ["not started or restarted"]
+    assert play.missing(plugin, "Rolled back", "not started or restarted") == ["not started or restarted"]
     assert witness.run_on("c0", origin="cloud0") == ["c0"]
     assert "hpc" in cluster["cloud0"].output("sacctmgr -nP show cluster")
     assert cluster["c0"].output("scontrol ping").count(" is UP") == len(draft.groups["control"])
-    assert {cluster[host].output("grep -c nosuch /etc/slurm/slurm.conf || :") for host in draft.groups["control"]} == {
-        "0"
-    }
+    for host in draft.groups["control"]:
+        assert "nosuch" not in cluster[host].output("cat /etc/slurm/slurm.conf")
     token = cluster["ctl"].output("scontrol token").removeprefix("SLURM_JWT=")
     assert '"c0"' in ask_for_nodes(cluster, witness, token).stdout
     assert site.deploy().changed == 0
