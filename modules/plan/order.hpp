@@ -102,6 +102,14 @@ struct Withdrawal {
 };
 SLURMWRIGHT_JSON(Withdrawal, wave, host)
 
+// What hosts take back if the controller does, once they have come as far as this wave.
+struct Undo {
+    Wave reached = Wave::stop;
+    std::string hosts = {};
+    Steps steps = {};
+};
+SLURMWRIGHT_JSON(Undo, reached, hosts, steps)
+
 // What every order of one run has in common.
 struct RunSettings {
     std::string conf_path = "/etc/slurm/slurm.conf";
@@ -128,8 +136,8 @@ struct ControllerBrief {
     std::int64_t drain_timeout = 0;
     std::int64_t planned_at = 0;
     GuardScope guard;
-    Steps next_files;                  // for the fence, which comes before they are written
-    std::map<std::string, Steps> undo; // by hostlist: what else goes back if the controller does
+    Steps next_files; // for the fence, which comes before they are written
+    std::vector<Undo> undo;
     Strings owned;
     Strings owned_before;
     Strings also_read; // files of the basis that the controller would not find by itself

@@ -127,12 +127,13 @@ private:
                           {{Action::stop, slurmd, "the new controller would reject what it reports"}});
         }
         const auto& daemon = seen.duties.batch ? slurmd : sackd;
-        if ((seen.duties.control || seen.duties.database) && replaces_slurm_key(seen, daemon)) {
+        const bool serves_old_key = (seen.duties.control || seen.duties.database) && replaces_slurm_key(seen, daemon);
+        if (serves_old_key) {
             schedule_.add(Wave::stop, host, {{Action::stop, daemon, "commands would get the old key from it"}});
         }
         schedule_.add(Wave::nodes, host, keys_.retire(seen));
         schedule_.add_undo(host, keys_.undo(seen));
-        schedule_.add_undo(host, undo_sackd(need.steps, seen));
+        schedule_.add_undo(host, undo_sackd(need.steps, seen), serves_old_key ? Wave::stop : Wave::first_node);
         schedule_.add(Wave::nodes, host, need.steps);
         if (has_step(need.steps, Action::restart, slurmd)) {
             (seen.runs_jobs ? busy_candidates_ : idle_candidates_).push_back(host);
@@ -296,7 +297,7 @@ private:
         }
         if (seen.duties.rest) {
             append(steps, rest_steps(request_, seen, target_.after));
-            schedule_.add_undo(host, undo_rest(request_, seen, target_.before, target_.after));
+            schedule_.add_undo(host, undo_rest(request_, seen, target_.before, target_.after), Wave::first_node);
         }
         if (!seen.duties.started) {
             append(steps, want_running(seen, munge, ""));

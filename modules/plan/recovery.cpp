@@ -1,7 +1,7 @@
 #include "plan/recovery.hpp"
 
 #include "plan/holding.hpp"
-#include "plan/host_steps.hpp"
+#include "plan/service_steps.hpp"
 #include "plan/transition.hpp"
 #include "slurm/hostlist.hpp"
 
@@ -10,15 +10,7 @@ namespace {
 
 // A backup that took over would serve the failed files again.
 Steps take_backup_back(const std::string& host, const std::string& conf_path, const Config& live) {
-    Steps steps;
-    for (const auto& [name, body] : live.files) {
-        append(steps, want_file({}, config_path(conf_path, name), body, "root:root", mode_for(body)));
-    }
-    for (const auto& name : known_files) {
-        if (!live.files.contains(name)) {
-            steps.push_back({Action::set_aside, config_path(conf_path, name), "the primary has no such file"});
-        }
-    }
+    auto steps = mirror_primary({}, conf_path, live, true);
     if (holds(live.controllers, host)) {
         steps.push_back({Action::restart, slurmctld, "to hold the previous configuration"});
     } else {
@@ -31,10 +23,10 @@ Steps take_backup_back(const std::string& host, const std::string& conf_path, co
 
 std::map<std::string, Steps> recovery_steps(const Order& order, const Tally& tally, const Config& live) {
     std::map<std::string, Steps> by_host;
-    for (const auto& [hostlist, steps] : order.brief.undo) {
-        for (const auto& host : listed_hosts(hostlist)) {
-            if (tally.acted.contains(host)) {
-                by_host[host] = steps;
+    for (const auto& undo : order.brief.undo) {
+        for (const auto& host : listed_hosts(undo.hosts)) {
+            if (lookup(tally.reached, host) >= undo.reached) {
+                append(by_host[host], undo.steps);
             }
         }
     }

@@ -30,10 +30,20 @@ void Schedule::add_first(const std::string& host, const Steps& steps) {
     }
 }
 
-void Schedule::add_undo(const std::string& host, const Steps& steps) {
+void Schedule::add_undo(const std::string& host, const Steps& steps, Wave reached) {
     if (!steps.empty()) {
-        append(undo_[host], steps);
+        append(undo_[reached][host], steps);
     }
+}
+
+std::vector<Undo> Schedule::folded_undo() const {
+    std::vector<Undo> folded;
+    for (const auto& [reached, by_host] : undo_) {
+        for (const auto& [steps, hosts] : fold_steps(by_host)) {
+            folded.push_back({reached, fold_hostlist(hosts), steps});
+        }
+    }
+    return folded;
 }
 
 void Schedule::place_first_steps() {
@@ -67,8 +77,8 @@ std::vector<Assignment> Schedule::assign(const RunSettings& run, const Controlle
                 order.brief = brief;
                 order.brief.next_files = wave == Wave::fence ? brief.next_files : Steps{};
             }
-            for (const auto& [back, others] : wave == Wave::verify ? fold_steps(undo_) : std::map<Steps, Strings>{}) {
-                order.brief.undo[fold_hostlist(others)] = back;
+            if (wave == Wave::verify) {
+                order.brief.undo = folded_undo();
             }
             if (wave == Wave::fence || wave == Wave::database || wave == Wave::controller ||
                 wave == Wave::second_node) {

@@ -57,6 +57,23 @@ Steps undo_database(const Request& request, const Observation& seen) {
     return steps;
 }
 
+Steps mirror_primary(const Observation& seen, const std::string& conf_path, const Config& primary, bool also_unseen) {
+    Steps steps;
+    for (const auto& [name, body] : primary.files) {
+        const auto path = config_path(conf_path, name);
+        if (seen.paths.contains(path) ? seen.path(path).digest != digest(body) : also_unseen) {
+            append(steps, want_file(seen, path, body, "root:root", mode_for(body)));
+        }
+    }
+    for (const auto& name : known_files) {
+        const auto path = config_path(conf_path, name);
+        if (!primary.files.contains(name) && (seen.paths.empty() || seen.path(path).exists)) {
+            steps.push_back({Action::set_aside, path, "the primary has no such file"});
+        }
+    }
+    return steps;
+}
+
 Steps backup_steps(const Request& request, const Observation& seen, const Config& after, const std::string& mark) {
     const auto& daemon = seen.daemon(slurmctld);
     // A backup has no record of which further files are ours, so it is judged by those that Slurm looks for.
@@ -73,18 +90,7 @@ Steps backup_steps(const Request& request, const Observation& seen, const Config
         steps.push_back(
             {Action::check_shared, after.value("StateSaveLocation"), "two controllers need one state", mark});
     }
-    for (const auto& [name, body] : after.files) {
-        const auto path = config_path(request.run.conf_path, name);
-        if (seen.path(path).digest != digest(body) && (seen.paths.contains(path) || !action.empty())) {
-            append(steps, want_file(seen, path, body, "root:root", mode_for(body)));
-        }
-    }
-    for (const auto& name : known_files) {
-        if (const auto path = config_path(request.run.conf_path, name);
-            seen.path(path).exists && !after.files.contains(name)) {
-            steps.push_back({Action::set_aside, path, "the primary has no such file"});
-        }
-    }
+    append(steps, mirror_primary(seen, request.run.conf_path, after, !action.empty()));
     append(steps, want_enabled(seen, slurmctld));
     append(steps, action);
     return steps;

@@ -14,6 +14,9 @@ Steps database_steps(const Request& request, const Observation& seen, const std:
 // Back to the slurmdbd.conf that it was seen with.
 Steps undo_database(const Request& request, const Observation& seen);
 
+// Gives a backup the primary's files, and no others that Slurm reads. With an empty `seen`, any may be there.
+Steps mirror_primary(const Observation& seen, const std::string& conf_path, const Config& primary, bool also_unseen);
+
 // The controller's files and a slurmctld in standby, which no reconfigure reaches.
 Steps backup_steps(const Request& request, const Observation& seen, const Config& after, const std::string& mark);
 

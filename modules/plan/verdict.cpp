@@ -10,8 +10,8 @@ Tally::Tally(const std::vector<Outcome>& outcomes) {
     for (const auto& outcome : outcomes) {
         const auto& host = outcome.host;
         append(diagnoses, outcome.diagnoses);
-        if (outcome.wave != "fence" && !outcome.unreachable) {
-            acted.insert(host);
+        if (!outcome.unreachable) {
+            reached[host] = std::max(reached[host], Json(outcome.wave).get<Wave>());
         }
         if (outcome.wave == "backups" && !outcome.unreachable &&
             std::ranges::count(outcome.diagnoses, "state_not_shared", &Diagnosis::kind) == 0) {

@@ -2,8 +2,6 @@
 
 #include "plan/order.hpp"
 
-#include <set>
-
 namespace slurmwright {
 
 // What the outcomes of a run's waves add up to.
@@ -23,7 +21,7 @@ public:
     Strings working;
     Strings stopped; // and not started again
     Strings backups; // that were given the change
-    std::set<std::string> acted;
+    std::map<std::string, Wave> reached; // the last wave that each host took part in
     std::map<std::string, std::int64_t> started_at;
     bool halted = false; // a wave that all others wait for failed
     bool rolled_back = false;

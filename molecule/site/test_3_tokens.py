@@ -124,7 +124,9 @@ def test_a_failed_return_to_munge_is_rolled_back_everywhere(modern, cluster, sit
     draft.config.update(fault)
     invocations = witness.invocations()
     play = draft.fail()
-    assert ("c0", "slurmd") in witness.started_since(invocations)
+    started = witness.started_since(invocations)
+    assert ("c0", "slurmd") in started
+    assert (("cloud0", "sackd") in started) == ("TaskPlugin" in fault)
     assert play.missing(plugin, "Rolled back", "not started or restarted") == ["not started or restarted"]
     assert witness.run_on("c0", origin="cloud0") == ["c0"]
     assert "hpc" in cluster["cloud0"].output("sacctmgr -nP show cluster")

@@ -5,7 +5,7 @@ import shlex
 from .cluster import Cluster
 from .system import wait_until
 
-DAEMONS = ("munge", "slurmdbd", "slurmctld", "slurmd")
+DAEMONS = ("munge", "slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd")
 SERVING = {"idle", "mixed", "allocated"}
 
 

@@ -180,4 +180,16 @@ TEST_CASE("a rollback restarts an old backup, stops a new one, and leaves a refu
     CHECK_FALSE(steps.contains("unshared"));
 }
 
+TEST_CASE("a rollback restarts sackd only where the change has reached it") {
+    Order verify;
+    verify.brief.undo = {{Wave::first_node, "early,late,lost", {{Action::restart, sackd}}}};
+    const Tally tally({{.host = "early", .wave = "keys"},
+                       {.host = "late", .wave = "keys"},
+                       {.host = "late", .wave = "nodes"},
+                       {.host = "lost", .wave = "nodes", .unreachable = true}});
+    const auto steps = recovery_steps(verify, tally, Config());
+    CHECK(steps.size() == 1);
+    CHECK(has_step(steps.at("late"), Action::restart, sackd));
+}
+
 } // namespace slurmwright::testing
