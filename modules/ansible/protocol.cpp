@@ -148,6 +148,7 @@ Json run_module(const std::vector<Module>& modules, std::string name, const std:
     } catch (const std::exception& error) {
         add_failure(call, {{.summary = "The module failed on {hosts}.", .cause = error.what()}});
     }
+    reload_units_if_owed();
     for (const auto& warning : journal.warnings()) {
         call.findings.warn(warning);
     }

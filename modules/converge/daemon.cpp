@@ -164,7 +164,7 @@ void Daemon::start() {
         return;
     }
     if (unit.needs_reload || name_ == slurmrestd) { // systemd can miss a new drop-in
-        systemctl({"daemon-reload"});
+        reload_units();
     }
     if (unit.state == "failed") { // clears the limit on starts, too
         systemctl({"reset-failed", name_});
@@ -242,10 +242,6 @@ void Daemon::reload() {
 
 void Daemon::await(double since) {
     watch(LogMark(read_unit(name_), expected_, since), "reconfigure");
-}
-
-void Daemon::set_enabled(bool enabled) const {
-    systemctl({enabled ? "enable" : "disable", name_});
 }
 
 void Daemon::record() const {

@@ -17,7 +17,6 @@ public:
     void reload();
     // For a daemon that should come right by itself. Its log counts from `since`.
     void await(double since = epoch_now());
-    void set_enabled(bool enabled) const;
     // Takes the daemon to hold the files on disk.
     void record() const;
 

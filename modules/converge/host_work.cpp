@@ -94,7 +94,7 @@ void HostWork::take_daemon_step(const Step& step) {
     switch (step.action) {
     case Action::enable:
     case Action::disable:
-        target.set_enabled(step.action == Action::enable);
+        enable_unit(step.subject, step.action == Action::enable);
         return;
     case Action::stop:
         target.stop();

@@ -44,7 +44,7 @@ std::string options_file(const Unit& unit) {
 void add_drop_in(const Unit& unit, const std::string& name, const std::string& body) {
     write_file(fmt::format("/etc/systemd/system/{}.service.d/{}.conf", unit.name, name), managed_header + body,
                "root:root", 0644);
-    systemctl({"daemon-reload"});
+    reload_units();
 }
 
 } // namespace

@@ -14,6 +14,8 @@
 namespace slurmwright {
 namespace {
 
+bool reload_is_owed = false;
+
 // systemd's wall-clock stamps have whole seconds and a time zone; its monotonic ones have neither problem.
 double from_monotonic(std::string_view microseconds) {
     const auto stamp = static_cast<double>(parse_integer(microseconds).value_or(0)) / 1e6;
@@ -102,6 +104,24 @@ void systemctl(const Strings& arguments) {
     spdlog::info("{}", join(argv, " "));
     // Every daemon here has a unit, and mirroring that to init scripts takes seconds.
     run_or_fail({.argv = argv, .limit = limit, .environment = {{"SYSTEMCTL_SKIP_SYSV", "1"}}});
+}
+
+void reload_units() {
+    systemctl({"daemon-reload"});
+    reload_is_owed = false;
+}
+
+void enable_unit(const std::string& name, bool enabled) {
+    reload_is_owed = true;
+    systemctl({enabled ? "enable" : "disable", "--no-reload", name});
+}
+
+void reload_units_if_owed() {
+    if (reload_is_owed) {
+        if (const auto output = run({{"systemctl", "daemon-reload"}}); !output.ok()) {
+            spdlog::warn("`systemctl daemon-reload` failed: {}", output.complaint());
+        }
+    }
 }
 
 std::string read_journal(const std::string& unit, double since) {

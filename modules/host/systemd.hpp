@@ -36,8 +36,12 @@ bool has_systemd();
 std::map<std::string, Unit> read_units(const Strings& names);
 Unit read_unit(const std::string& name);
 
-// Such as {"enable", "slurmd"}. Throws a Failure.
+// Such as {"start", "slurmd"}. Throws a Failure.
 void systemctl(const Strings& arguments);
+void reload_units();
+// systemd shows the change only after a reload. That is slow, so one serves a whole call of a module.
+void enable_unit(const std::string& name, bool enabled);
+void reload_units_if_owed();
 
 // What the unit and its processes logged since a moment, oldest first. Empty on a host with no journal.
 std::string read_journal(const std::string& unit, double since);

@@ -35,7 +35,7 @@ void run_slurm_service(Call& call) {
     if (call.has("enabled") && call.flag("enabled") != unit.enabled) {
         steps.push_back({call.flag("enabled") ? Action::enable : Action::disable, name, "at boot"});
         if (!call.check_mode) {
-            Daemon(name, request.expected).set_enabled(call.flag("enabled"));
+            enable_unit(name, call.flag("enabled"));
         }
     }
     Strings actions;

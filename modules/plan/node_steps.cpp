@@ -45,13 +45,13 @@ NodeNeed node_need(const NodeContext& context, const Observation& seen, const st
     if (const auto& other = seen.duties.batch ? sackd : slurmd; seen.daemon(other).running) {
         need.steps = {{Action::stop, other, daemon + " takes its place"}, {Action::disable, other, "at boot"}};
     }
+    append(need.steps, want_enabled(seen, daemon)); // first, to share the reload of systemd that a drop-in needs
     if (!same_conf_server(seen.conf_server, context.conf_server)) {
         need.steps.push_back({Action::set_conf_server, daemon, "to " + context.conf_server, context.conf_server});
     }
     if (seen.duties.batch && seen.needs_local_conf) {
         need.steps.push_back({Action::allow_configless, slurmd, "its unit demands the file"});
     }
-    append(need.steps, want_enabled(seen, daemon));
 
     const auto& holdings = context.holdings.try_emplace(state.release(), context.after, state.release()).first->second;
     const auto wanted = node != nullptr ? holdings.node(node->name) : holdings.client();

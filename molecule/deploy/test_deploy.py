@@ -13,6 +13,8 @@ def test_every_node_serves(witness):
 def test_each_daemon_is_enabled_and_was_started_once(cluster, witness):
     for host, daemon in (("ctl", "slurmctld"), ("c0", "slurmd"), ("c1", "slurmd")):
         assert cluster[host].output(f"systemctl is-enabled munge {daemon}").split() == ["enabled", "enabled"]
+        shown = cluster[host].output(f"systemctl show --value -p UnitFileState,NeedDaemonReload munge {daemon}")
+        assert set(shown.split()) == {"enabled", "no"}
         assert (witness.start_count(host, "munge"), witness.start_count(host, daemon)) == (1, 1)
 
 
