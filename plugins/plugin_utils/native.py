@@ -88,12 +88,12 @@ class NativeAction(ActionBase):
         script = (
             f'umask 077; h={program.sha256}; for d in {folders}; do f="$d/new-$$"; '
             'if mkdir -p "$d" 2>/dev/null && [ -O "$d" ] && chmod 700 "$d" && echo 2>/dev/null >"$f" && chmod 700 "$f" '
-            f'&& [ -x "$f" ]; then cat >"$f" && {IS_INTACT} && mv -f "$f" "$d/slurmwright-$h" '
+            f'&& [ -x "$f" ]; then gzip -d >"$f" && {IS_INTACT} && mv -f "$f" "$d/slurmwright-$h" '
             '&& { find "$d" -name "slurmwright-*" -mtime +30 -delete; exit 0; }; rm -f "$f"; exit 1; fi; '
             'rm -f "$f"; done; '
             "cat >/dev/null; echo no folder is writable and allows programs >&2; exit 1"
         )
-        answer = self._execute(script, program.path.read_bytes())
+        answer = self._execute(script, program.packed())
         if answer["rc"] != 0:
             raise AnsibleError(
                 f"Cannot keep the Slurmwright program on this host: {(answer['stderr'] or answer['stdout']).strip()}. "

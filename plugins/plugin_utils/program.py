@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import functools
+import gzip
 import hashlib
 import os
 import platform
@@ -12,6 +13,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
@@ -31,6 +33,15 @@ WHAT_TO_INSTALL = (
 class Program:
     path: Path
     sha256: str
+
+    def packed(self) -> bytes:
+        """Gzipped once in a run: ssh would take longer to compress it for each host than the role takes there."""
+        with Path(constants.DEFAULT_LOCAL_TMP, f"slurmwright-{self.sha256}.gz").open("a+b") as shared:
+            fcntl.flock(shared, fcntl.LOCK_EX)
+            if not shared.seek(0, os.SEEK_END):
+                shared.write(gzip.compress(self.path.read_bytes(), compresslevel=1))
+            shared.seek(0)
+            return shared.read()
 
 
 def available_programs() -> dict[str, Program]:

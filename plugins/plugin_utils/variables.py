@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -32,6 +33,8 @@ WHAT_NODES_NEED = [
     "default_config",
     "files",
 ]
+# No other key of the role's own default_config does, and evaluating them all is most of the cost of observing a host.
+DEFAULTS_THAT_NODES_NEED = ["Epilog", "JobCompLoc"]
 CLUSTER = [
     *WHAT_NODES_NEED,
     "slurm_control_host_address",
@@ -91,27 +94,26 @@ class Variables:
             return self
         return Variables(self._action, manager.get_vars(play=task._role._play, host=host, task=task))
 
-    def get(self, name: str) -> Any:
+    def is_default(self, name: str) -> bool:
+        return bool(self.raw.get(PREFIX + name) == self._action._task._role.get_default_vars()[PREFIX + name])
+
+    def get(self, name: str, keys: list[str] | None = None) -> Any:
+        value: Any = self.raw.get(PREFIX + name)
         try:
-            return self._templar.template(self.raw.get(PREFIX + name))
+            return self._templar.template({key: value[key] for key in keys} if keys else value)
         except AnsibleError as error:
             raise AnsibleError(f"{PREFIX}{name} cannot be evaluated: {error}") from None
 
     def pick(self, names: list[str]) -> dict[str, Any]:
         return {name: self.get(name) for name in names if PREFIX + name in self.raw}
 
-    def pick_defined(self, names: list[str]) -> dict[str, Any]:
-        """Leaves out what only the controller can evaluate."""
-        picked: dict[str, Any] = {}
-        for name in names:
-            try:
-                picked |= self.pick([name])
-            except AnsibleError:
-                continue
-        return picked
-
     def for_host(self) -> dict[str, Any]:
-        options = self.pick(DUTIES) | self.pick_defined(WHAT_NODES_NEED)
+        options = self.pick(DUTIES)
+        keys = {"default_config": DEFAULTS_THAT_NODES_NEED} if self.is_default("default_config") else {}
+        for name in WHAT_NODES_NEED:
+            if PREFIX + name in self.raw:
+                with contextlib.suppress(AnsibleError):  # some values only the controller can evaluate
+                    options[name] = self.get(name, keys.get(name))
         groups = list(self.raw["group_names"])
         if isinstance(options.get("nodegroups"), list):
             # A host's arguments must not grow with the cluster.
@@ -123,14 +125,13 @@ class Variables:
         return options | {"group_names": groups, "detect_gpus": bool(self._own_templates())}
 
     def for_cluster(self) -> dict[str, Any]:
-        defaults = self._action._task._role.get_default_vars()
         options = self.pick(DUTIES + CLUSTER)
         if raw_key := self.get("munge_key"):
             options["munge_key"] = base64.b64encode(str(raw_key).encode(errors="surrogateescape")).decode()
         return options | {
             "group_names": list(self.raw["group_names"]),
             "groups": [[name, list(hosts)] for name, hosts in self.raw["groups"].items()],
-            "defaulted": [name for name in MAY_BE_DEFAULTS if self.raw.get(PREFIX + name) == defaults[PREFIX + name]],
+            "defaulted": [name for name in MAY_BE_DEFAULTS if self.is_default(name)],
         }
 
     def _own_templates(self) -> dict[str, str]:
