@@ -39,6 +39,10 @@ bool same_word(std::string_view left, std::string_view right) {
     return std::ranges::equal(left, right, {}, lower_letter, lower_letter);
 }
 
+bool word_before(std::string_view left, std::string_view right) {
+    return std::ranges::lexicographical_compare(left, right, {}, lower_letter, lower_letter);
+}
+
 std::string_view trim(std::string_view text) {
     const auto first = text.find_first_not_of(blanks);
     return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(blanks) - first + 1);
@@ -46,6 +50,7 @@ std::string_view trim(std::string_view text) {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
     std::vector<std::string_view> pieces;
+    pieces.reserve(static_cast<std::size_t>(std::ranges::count(text, separator)) + 1);
     for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
         pieces.push_back(text.substr(0, end));
         text.remove_prefix(end + 1);

@@ -17,6 +17,8 @@ inline constexpr std::string_view blanks = " \t\r\n\f\v";
 
 std::string lower(std::string_view text);
 bool same_word(std::string_view left, std::string_view right);
+// Alphabetical order, ignoring case.
+bool word_before(std::string_view left, std::string_view right);
 std::string_view trim(std::string_view text);
 
 inline bool contains(std::string_view text, std::string_view part) {

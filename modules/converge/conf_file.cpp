@@ -88,7 +88,7 @@ ConfChange change_to_declared(const std::string& dest, const Declaration& declar
     validate_against_hosts(Config(files), rendering, declaration, facts, findings);
     change.after = files;
     judge(change, rendering, force, findings);
-    change.after = keep_equivalent(change.after, change.before, declaration.texts);
+    change.after = keep_equivalent(Config(change.after), change.before, declaration.texts);
     return change;
 }
 

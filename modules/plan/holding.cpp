@@ -8,8 +8,10 @@ namespace {
 
 constexpr std::string_view default_controller_port = "6817";
 
-std::vector<const Node*> nodes_by_name(const Config& config) {
-    std::vector<const Node*> nodes;
+using Nodes = std::vector<const Node*>;
+
+Nodes nodes_by_name(const Config& config) {
+    Nodes nodes;
     nodes.reserve(config.nodes.size());
     for (const auto& node : config.nodes) {
         nodes.push_back(&node);
@@ -19,15 +21,15 @@ std::vector<const Node*> nodes_by_name(const Config& config) {
 }
 
 // slurm.conf alone, which is all that clients are served of the three.
-std::string client_meaning(const Config& config) {
+std::string client_meaning(const Config& config, const Nodes& nodes) {
     std::string text = fields_text(canonical_fields(Scope::slurm, config.settings)) + "\n";
-    for (const auto* node : nodes_by_name(config)) {
+    for (const auto* node : nodes) {
         const auto own = [&](const std::string& value) { return value == node->name ? "" : value; };
         text += fmt::format("{} {} {} {}\n", node->name, own(node->address), own(node->hostname),
                             node->definition->meaning);
     }
-    for (const auto& [name, nodes] : config.node_sets) {
-        text += fmt::format("{}={}\n", name, join(nodes, ","));
+    for (const auto& [name, members] : config.node_sets) {
+        text += fmt::format("{}={}\n", name, join(members, ","));
     }
     for (const auto& [name, partition] : config.partitions) {
         text += fmt::format("{} {} {} {}\n", name, name == config.default_partition, join(partition.nodes, ","),
@@ -37,10 +39,10 @@ std::string client_meaning(const Config& config) {
 }
 
 // With cgroup.conf and gres.conf: the part that every release serves to nodes.
-std::string core_meaning(const Config& config, const std::string& for_clients) {
+std::string core_meaning(const Config& config, const Nodes& nodes, const std::string& for_clients) {
     auto text =
         for_clients + fields_text(canonical_fields(Scope::cgroup, config.cgroup)) + "\n" + config.gres_lines("");
-    for (const auto* node : nodes_by_name(config)) {
+    for (const auto* node : nodes) {
         text += config.gres_lines(node->name) + "\n";
     }
     for (const auto& fault : config.faults) {
@@ -59,11 +61,32 @@ std::string side_meaning(const Config& config) {
     return text;
 }
 
+// What a controller before 23.11 reads of its nodes only at a start.
+std::string nodes_at_start(const Config& config, const Nodes& nodes, Version version) {
+    std::map<const NodeDefinition*, std::string> fixed_fields;
+    std::string text;
+    for (const auto* node : nodes) {
+        const auto [fixed, is_new] = fixed_fields.try_emplace(node->definition.get());
+        if (is_new) {
+            for (const auto& [key, value] : node->definition->fields) {
+                fixed->second += effect_of(Scope::node, key, version) == Effect::restart_controller ? key + value : "";
+            }
+        }
+        text += hardware_of(config, *node) + fixed->second;
+    }
+    // A reconfigure would fill node sets, and so partitions, from the features that nodes had before it.
+    for (const auto& [name, members] : config.node_sets) {
+        text += members.empty() ? "" : name + join(members, ",");
+    }
+    return digest(text);
+}
+
 } // namespace
 
 Holdings::Holdings(const Config& config, Version version) : config_(config), version_(version) {
-    client_.meaning = client_meaning(config);
-    any_node_.meaning = core_meaning(config, client_.meaning);
+    const auto nodes = nodes_by_name(config);
+    client_.meaning = client_meaning(config, nodes);
+    any_node_.meaning = core_meaning(config, nodes, client_.meaning);
     controller_.meaning = digest(any_node_.meaning + side_meaning(config));
     add_settings(Scope::slurm, config.settings);
     add_settings(Scope::cgroup, config.cgroup);
@@ -83,18 +106,7 @@ Holdings::Holdings(const Config& config, Version version) : config_(config), ver
                 controller_.at_start[name] = any_node_.at_start[name] = file_meaning(name, config.files.at(name));
             }
         }
-        std::string nodes;
-        for (const auto* node : nodes_by_name(config)) {
-            nodes += hardware_of(config, *node);
-            for (const auto& [key, value] : node->definition->fields) {
-                nodes += effect_of(Scope::node, key, version) == Effect::restart_controller ? key + value : "";
-            }
-        }
-        // A reconfigure would fill node sets, and so partitions, from the features that nodes had before it.
-        for (const auto& [name, members] : config.node_sets) {
-            nodes += members.empty() ? "" : name + join(members, ",");
-        }
-        controller_.at_start["the hardware or the node set of a node"] = digest(nodes);
+        controller_.at_start["the hardware or the node set of a node"] = nodes_at_start(config, nodes, version);
     }
 }
 
@@ -127,11 +139,7 @@ Holding Holdings::node(const std::string& name) const {
 }
 
 std::string hardware_of(const Config& config, const Node& node) {
-    std::string text = config.gres_lines(node.name);
-    for (const std::string key : {"gres", "corespeccount", "cpuspeclist", "port"}) {
-        text += canonical_value(Scope::node, key, node.field(key)) + "\n";
-    }
-    return text + node.definition->geometry.text();
+    return config.gres_lines(node.name) + node.definition->hardware;
 }
 
 Strings restart_reasons(const Holding& held, const Holding& wanted) {
@@ -172,6 +180,11 @@ std::string file_meaning(const std::string& name, const std::string& text) {
 }
 
 bool same_meaning(const Config& left, const Config& right) {
+    // Most changes show in these two, which spares a pass over every node.
+    if (left.nodes.size() != right.nodes.size() ||
+        canonical_fields(Scope::slurm, left.settings) != canonical_fields(Scope::slurm, right.settings)) {
+        return false;
+    }
     return left.files == right.files ||
            Holdings(left, newest_known).controller().meaning == Holdings(right, newest_known).controller().meaning;
 }

@@ -53,7 +53,7 @@ NodeNeed node_need(const NodeContext& context, const Observation& seen, const st
         need.steps.push_back({Action::allow_configless, slurmd, "its unit demands the file"});
     }
 
-    const auto& holdings = context.holdings.try_emplace(state.release(), context.after, state.release()).first->second;
+    const auto& holdings = context.transition.wanted_by(state.release());
     const auto wanted = node != nullptr ? holdings.node(node->name) : holdings.client();
     const auto reasons = state.holds.meaning.empty() ? Strings{} : restart_reasons(state.holds, wanted);
     const bool owes = node != nullptr && state.unrecorded_since > 0 && context.owed.contains(node->name) &&

@@ -19,8 +19,6 @@ struct NodeContext {
     bool stop_everything = false;
     bool controller_restarts = false;
     std::string conf_server = conf_server_for(after);
-    // By release, since nodes may be older than their controller.
-    mutable std::map<Version, Holdings> holdings = {};
 };
 
 // Whether the controller has powered the node down.

@@ -65,7 +65,7 @@ private:
             seen.daemon(slurmd).running || seen.daemon(slurmctld).running || seen.daemon(slurmdbd).running;
         // Running daemons cannot talk across two keys, so they all change at once, before anything else.
         const bool may_convert = may_convert_database(seen);
-        if (const auto keys = keys_.install(seen); may_convert || (in_service && starts_daemon(keys, munge))) {
+        if (const auto& keys = key_steps(seen); may_convert || (in_service && starts_daemon(keys, munge))) {
             schedule_.add(Wave::keys, host, keys);
         } else {
             schedule_.add_first(host, keys);
@@ -85,6 +85,15 @@ private:
         if (seen.duties.batch || seen.duties.login) {
             plan_node(seen, host);
         }
+    }
+
+    // One observation stands for many hosts, and keys are costly to compare.
+    const Steps& key_steps(const Observation& seen) {
+        const auto [steps, is_new] = key_steps_.try_emplace(&seen);
+        if (is_new) {
+            steps->second = keys_.install(seen);
+        }
+        return steps->second;
     }
 
     void plan_database(const Observation& seen, const std::string& host, bool may_convert) {
@@ -369,6 +378,7 @@ private:
     // A slurmd that took these by reconfigure would lose its controller.
     Strings cuts_ = cutting_changes(target_.before, target_.after);
     std::string facts_digest_;
+    std::map<const Observation*, Steps> key_steps_;
     std::set<std::string> in_batch_;
     std::set<std::string> play_nodes_;
     std::set<std::string> listeners_; // keep their daemon running, so a reconfigure reaches them

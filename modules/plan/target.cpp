@@ -46,7 +46,8 @@ bool is_live(const ControllerState& state, const Config& previous) {
 
 } // namespace
 
-Files keep_equivalent(Files wanted, const Files& disk, const Files& users_texts) {
+Files keep_equivalent(const Config& declared, const Files& disk, const Files& users_texts) {
+    auto wanted = declared.files;
     const auto ours = [&](const std::string& name) { return disk.contains(name) && !users_texts.contains(name); };
     auto with_old = wanted;
     for (auto& [name, body] : with_old) {
@@ -55,8 +56,7 @@ Files keep_equivalent(Files wanted, const Files& disk, const Files& users_texts)
     if (with_old == wanted) {
         return wanted;
     }
-    const Config config(wanted);
-    if (same_meaning(config, Config(with_old))) {
+    if (same_meaning(declared, Config(with_old))) {
         return with_old;
     }
     for (auto& [name, body] : wanted) {
@@ -85,7 +85,7 @@ Target make_target(const Request& request, const World& world, Findings& finding
         target.owned.push_back(name);
     }
     world.read_includes(files);
-    const Config declared(files);
+    Config declared(files);
     validate_config(declared, rendering, state.host.daemon(slurmctld).release(), world.parser, findings);
     validate_against_hosts(declared, rendering, declaration, facts, findings);
 
@@ -111,8 +111,8 @@ Target make_target(const Request& request, const World& world, Findings& finding
         }
         return target;
     }
-    auto kept = keep_equivalent(files, state.disk, declaration.texts);
-    target.after = kept == files ? declared : Config(std::move(kept));
+    auto kept = keep_equivalent(declared, state.disk, declaration.texts);
+    target.after = kept == files ? std::move(declared) : Config(std::move(kept));
     return target;
 }
 

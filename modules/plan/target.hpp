@@ -63,6 +63,6 @@ struct Target {
 Target make_target(const Request& request, const World& world, Findings& findings);
 
 // Keeps the files on disk that mean what ours would, since rewriting them changes nothing but Slurm's hash.
-Files keep_equivalent(Files wanted, const Files& disk, const Files& users_texts);
+Files keep_equivalent(const Config& declared, const Files& disk, const Files& users_texts);
 
 } // namespace slurmwright

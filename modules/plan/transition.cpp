@@ -38,6 +38,10 @@ Transition::Transition(const ControllerState& state, const Config& before, const
     }
 }
 
+const Holdings& Transition::wanted_by(Version release) const {
+    return release == version_ ? wanted_ : wanted_by_others_.try_emplace(release, after_, release).first->second;
+}
+
 Steps Transition::file_steps(const Files* start) const {
     const auto& disk = start != nullptr ? *start : state_.disk;
     Steps steps;

@@ -21,6 +21,8 @@ public:
     [[nodiscard]] bool changes_meaning() const { return changes_meaning_; }
     [[nodiscard]] const std::string& summary() const { return summary_; }
     [[nodiscard]] const Holdings& wanted() const { return wanted_; }
+    // The same for a node's release, which may be older than the controller's.
+    [[nodiscard]] const Holdings& wanted_by(Version release) const;
     // The nodes whose slurmd must restart to hold the new configuration.
     [[nodiscard]] Strings nodes_to_restart() const;
     [[nodiscard]] bool changes_hardware_of(const std::string& node) const;
@@ -38,6 +40,7 @@ private:
     Version version_;
     Holdings had_;
     Holdings wanted_;
+    mutable std::map<Version, Holdings> wanted_by_others_;
     bool changes_meaning_;
     bool needs_trial_ = false;
     std::string summary_;

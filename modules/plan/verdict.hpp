@@ -19,8 +19,8 @@ public:
     Strings failed; // every host with a diagnosis, or unreachable
     Strings broken;
     Strings working;
-    Strings stopped; // and not started again
-    Strings backups; // that were given the change
+    Strings stopped;                     // and not started again
+    Strings backups;                     // that were given the change
     std::map<std::string, Wave> reached; // the last wave that each host took part in
     std::map<std::string, std::int64_t> started_at;
     bool halted = false; // a wave that all others wait for failed

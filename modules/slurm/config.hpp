@@ -32,6 +32,7 @@ struct NodeDefinition {
     Strings features;
     std::size_t line = 0; // index into the document
     std::string meaning;
+    std::string hardware; // what the controller compares with a registration, apart from sizes and gres.conf
 };
 
 struct Node {

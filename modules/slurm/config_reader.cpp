@@ -32,6 +32,14 @@ bool apply_defaults(Fields& fields, Fields& defaults, const std::string& naming_
     return true;
 }
 
+std::string hardware_text(const NodeDefinition& definition) {
+    std::string text;
+    for (const std::string key : {"gres", "corespeccount", "cpuspeclist", "port"}) {
+        text += canonical_value(Scope::node, key, lookup(definition.fields, key)) + "\n";
+    }
+    return text + definition.geometry.text();
+}
+
 std::string node_meaning(const NodeDefinition& definition) {
     auto fields = canonical_fields(Scope::node, definition.fields);
     for (const char* key : {"cpus", "sockets", "socketsperboard", "corespersocket", "threadspercore", "features"}) {
@@ -130,6 +138,7 @@ void ConfigReader::read_nodes(std::size_t index, Fields fields) {
     definition->line = index;
     definition->fields = std::move(fields);
     definition->meaning = node_meaning(*definition);
+    definition->hardware = hardware_text(*definition);
 
     std::map<std::size_t, Strings> repeated;
     for (std::size_t i = 0; i < names.size() && config_.nodes.size() < most_hosts; ++i) {

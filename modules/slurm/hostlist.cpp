@@ -11,7 +11,8 @@ constexpr std::size_t longest_name = 255;
 constexpr std::string_view digits = "0123456789";
 
 std::string padded(std::int64_t number, std::size_t width) {
-    return fmt::format("{:0{}}", number, width);
+    const auto text = std::to_string(number);
+    return std::string(width - std::min(width, text.size()), '0') + text;
 }
 
 void check_room(std::size_t names, std::size_t most) {
@@ -47,6 +48,9 @@ Strings bracket_numbers(std::string_view inside, std::size_t most) {
 }
 
 Strings expand_item(std::string_view item, std::size_t most) {
+    if (most > 0 && item.size() <= longest_name && !contains(item, "[") && !contains(item, "]")) {
+        return {std::string(item)};
+    }
     Strings names{""};
     while (!item.empty()) {
         Strings endings;

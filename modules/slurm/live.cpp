@@ -171,9 +171,12 @@ std::vector<Job> parse_jobs(std::string_view output) {
             continue;
         }
         const auto cell = [&](std::size_t index) { return unless_null(trim(cells[index])); };
-        jobs.push_back({cell(0), cell(1), cell(2), cell(3), cell(4), cell(5), cell(6), cell(7),
-                        join(words(join({cell(10), cell(11), cell(12), cell(13)}, ","), ","), ","), cell(8), cell(9),
-                        cell(14) == "NO", parse_integer(cell(15)).value_or(0)});
+        Strings gres;
+        for (const std::size_t index : {10, 11, 12, 13}) {
+            append(gres, words(cell(index), ","));
+        }
+        jobs.push_back({cell(0), cell(1), cell(2), cell(3), cell(4), cell(5), cell(6), cell(7), join(gres, ","),
+                        cell(8), cell(9), cell(14) == "NO", parse_integer(cell(15)).value_or(0)});
     }
     return jobs;
 }

@@ -7,8 +7,7 @@ namespace slurmwright {
 
 const Parameter* find_parameter(Scope scope, std::string_view name) {
     const auto rows = parameters(scope);
-    const auto found =
-        std::ranges::lower_bound(rows, lower(name), {}, [](const Parameter& row) { return lower(row.name); });
+    const auto found = std::ranges::lower_bound(rows, name, word_before, &Parameter::name);
     return found != rows.end() && same_word(found->name, name) ? &*found : nullptr;
 }
 
