@@ -11,8 +11,8 @@ from .figure import Figure
 COUNTING_SSH = '#!/bin/sh\ntee -a "$0.bytes" | ssh "$@" | tee -a "$0.bytes"\n'
 
 
-def cost(site: Site, hosts: int) -> tuple[float, float]:
-    """For each host: the control machine's CPU seconds, and the bytes of arguments and results."""
+def cost(site: Site, hosts: int) -> tuple[float, float, float]:
+    """For each host: the control machine's user and kernel seconds, and the bytes of arguments and results."""
     site = site.copy()
     site.groups["hpc_compute"] = [f"n{number}" for number in range(hosts)]
     site.host_vars = {name: {"ansible_host": "c0"} for name in site.nodes}
@@ -26,8 +26,8 @@ def cost(site: Site, hosts: int) -> tuple[float, float]:
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if len(play.count("failed")) != hosts or play.output.count("\n  cause ") != 1:
         raise LabError(f"{hosts} hosts did not fail with one diagnosis:\n{play.messages[:3000]}")
-    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return cpu / hosts, counted.stat().st_size / hosts
+    user, kernel = after.ru_utime - before.ru_utime, after.ru_stime - before.ru_stime
+    return user / hosts, kernel / hosts, counted.stat().st_size / hosts
 
 
 def measure() -> Iterator[Figure]:
@@ -41,6 +41,6 @@ def measure() -> Iterator[Figure]:
         ssh.write_text(COUNTING_SSH)
         ssh.chmod(0o755)
         site.vars["ansible_ssh_executable"] = str(ssh)
-        (few_seconds, few_bytes), (seconds, size) = cost(site, 100), cost(site, 1000)
-        yield Figure(f"CPU for each of 1,000 hosts; of 100, {few_seconds:.2f} s", seconds, "s", at_most=few_seconds * 2)
-        yield Figure(f"bytes for each of 1,000 hosts; of 100, {few_bytes:.0f}", size, "B", at_most=few_bytes)
+        measures = [("user CPU", "s", 2), ("kernel CPU", "s", 2), ("bytes", "B", 1)]
+        for (name, unit, growth), few, many in zip(measures, cost(site, 100), cost(site, 1000), strict=True):
+            yield Figure(f"{name} for each of 1,000 hosts; of 100, {few:.2f} {unit}", many, unit, at_most=few * growth)
