@@ -44,7 +44,9 @@ def reimage_controller(cluster, image, keep=VOLUMES):
 
 
 def accounted(cluster, job):
-    return cluster["ctl"].run(f"sacct -nXP -o State -j {job}").stdout.strip()
+    """Asks by time, as `snapshot` does. By id, a short job can show seconds earlier, before its start is recorded."""
+    lines = cluster["ctl"].run("sacct -nXP -o JobID,State -S now-1days").stdout.splitlines()
+    return dict(line.split("|") for line in lines).get(str(job))
 
 
 def dumps(cluster):
