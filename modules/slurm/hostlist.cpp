@@ -52,6 +52,7 @@ Strings expand_item(std::string_view item, std::size_t most) {
         return {std::string(item)};
     }
     Strings names{""};
+    std::size_t length = 0; // of the longest name
     while (!item.empty()) {
         Strings endings;
         if (item.front() == '[') {
@@ -68,7 +69,8 @@ Strings expand_item(std::string_view item, std::size_t most) {
         if (contains(endings[0], "]")) {
             throw BadHostlist("a bracket is not opened");
         }
-        if (names[0].size() + endings[0].size() > longest_name) {
+        length += std::ranges::max_element(endings, {}, [](const std::string& each) { return each.size(); })->size();
+        if (length > longest_name) {
             throw BadHostlist(fmt::format("a name is longer than {} characters", longest_name));
         }
         check_room(names.size() * endings.size(), most);

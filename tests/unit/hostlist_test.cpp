@@ -21,6 +21,14 @@ TEST_CASE("a bad or enormous hostlist is refused") {
     CHECK_THROWS_AS(expand_hostlist(text), BadHostlist);
 }
 
+TEST_CASE("the limit on a name's length holds for the longest name of a range") {
+    const std::string stem(252, 'n');
+    CHECK(expand_hostlist(stem + "[1-100]").back().size() == 255);
+    for (const auto* ending : {"[1-1000]", "[1,1000,2]", "[1-100]x", "[1-10]x[1-2]"}) {
+        CHECK_THROWS_AS(expand_hostlist(stem + ending), BadHostlist);
+    }
+}
+
 TEST_CASE("folding keeps widths apart") {
     CHECK(fold_hostlist({"n1", "n02", "n3"}) == "n[1,3,02]");
     CHECK(fold_hostlist({"n10", "n9", "n8"}) == "n[8-10]");
