@@ -10,11 +10,12 @@
 namespace slurmwright {
 namespace {
 
-void judge(ConfChange& change, const Rendering& rendering, bool force, Findings& findings) {
+// Returns what `change.after` describes, its includes read.
+Config judge(ConfChange& change, const Rendering& rendering, bool force, Findings& findings) {
     read_includes(change.after, change.conf_path);
     const auto version = Version::find_in(program_version("scontrol"));
     const Config before(change.before);
-    const Config after(change.after);
+    Config after(change.after);
     if (!version) {
         findings.warn("Slurm is not installed here, so its own parser has not seen the file.");
     }
@@ -33,7 +34,7 @@ void judge(ConfChange& change, const Rendering& rendering, bool force, Findings&
     change.restart_nodes = transition.nodes_to_restart();
     if (!transition.changes_meaning()) {
         change.needs = "nothing";
-        return;
+        return after;
     }
     const bool restarts =
         !restart_reasons(Holdings(before, release).controller(), transition.wanted().controller()).empty();
@@ -47,6 +48,7 @@ void judge(ConfChange& change, const Rendering& rendering, bool force, Findings&
             guard_files(observe_controller(change.conf_path), after, "force");
         }
     }
+    return after;
 }
 
 } // namespace
@@ -87,8 +89,8 @@ ConfChange change_to_declared(const std::string& dest, const Declaration& declar
     }
     validate_against_hosts(Config(files), rendering, declaration, facts, findings);
     change.after = files;
-    judge(change, rendering, force, findings);
-    change.after = keep_equivalent(Config(change.after), change.before, declaration.texts);
+    const auto declared = judge(change, rendering, force, findings);
+    change.after = keep_equivalent(declared, change.before, declaration.texts);
     return change;
 }
 
