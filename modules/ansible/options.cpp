@@ -75,7 +75,7 @@ void check_option(const Option& option, Json& value, const std::string& subject,
     }
     if (!option.choices.empty()) {
         *coerced = lower(trim(coerced->get<std::string>()));
-        if (!holds(option.choices, coerced->get<std::string>())) {
+        if (!contains(option.choices, coerced->get<std::string>())) {
             findings.error(subject, fmt::format("must be one of {}, not {}.", join(option.choices, ", "), shown),
                            suggestion(closest_word(coerced->get<std::string>(), option.choices)));
         }
@@ -107,7 +107,7 @@ Json check_options(const Options& options, Json arguments, const std::string& pr
         }
     }
     for (const auto& [name, value] : arguments.items()) {
-        if (!holds(known, name) && !name.starts_with('_')) {
+        if (!contains(known, name) && !name.starts_with('_')) {
             findings.error(shortened(name, 80), "is no option of this module.", suggestion(closest_word(name, known)));
         }
     }

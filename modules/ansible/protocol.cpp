@@ -104,16 +104,16 @@ void dispatch(const std::vector<Module>& modules, std::string name, const std::s
     find()->run(call);
 }
 
-void add_failure(Call& call, Diagnoses diagnoses) {
-    for (auto& diagnosis : diagnoses) {
-        if (diagnosis.hosts.empty() && contains(diagnosis.summary, "{hosts}")) {
-            diagnosis.hosts = {call.host};
+void add_failure(Call& call, Diagnostics diagnostics) {
+    for (auto& diagnostic : diagnostics) {
+        if (diagnostic.hosts.empty() && contains(diagnostic.summary, "{hosts}")) {
+            diagnostic.hosts = {call.host};
         }
     }
     if (call.for_role) {
-        call.result["carry"]["diagnoses"] = diagnoses;
+        call.result["carry"]["diagnostics"] = diagnostics;
     }
-    const auto folded = fold_diagnoses(diagnoses);
+    const auto folded = fold_diagnostics(diagnostics);
     const auto more = folded.size() > 1 ? fmt::format(" ({} more)", count_of(folded.size() - 1, "problem")) : "";
     call.result["failed"] = true;
     call.result["msg"] = folded[0].headline() + more;
@@ -138,7 +138,7 @@ Json run_module(const std::vector<Module>& modules, std::string name, const std:
     try {
         dispatch(modules, std::move(name), arguments, call, secrets, wants_log);
     } catch (const Failure& failure) {
-        add_failure(call, failure.diagnoses);
+        add_failure(call, failure.diagnostics);
     } catch (const std::bad_alloc&) {
         add_failure(call, {{.summary = "The module ran out of memory on {hosts}."}});
     } catch (const Json::exception& error) {

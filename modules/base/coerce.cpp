@@ -1,6 +1,6 @@
 #include "base/coerce.hpp"
 
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 
 #include <cmath>
 #include <cstdlib>
@@ -53,10 +53,10 @@ std::optional<Json> embedded_json(const Json& value, char opening) {
 
 std::optional<bool> as_boolean(const Json& value) {
     const auto word = lower(trim(as_text(value).value_or("")));
-    if (holds(Strings{"true", "yes", "on", "y", "t", "1"}, word)) {
+    if (contains(Strings{"true", "yes", "on", "y", "t", "1"}, word)) {
         return true;
     }
-    return holds(Strings{"false", "no", "off", "n", "f", "0"}, word) ? std::optional(false) : std::nullopt;
+    return contains(Strings{"false", "no", "off", "n", "f", "0"}, word) ? std::optional(false) : std::nullopt;
 }
 
 std::optional<double> as_number(const Json& value) {

@@ -26,7 +26,7 @@ inline bool contains(std::string_view text, std::string_view part) {
 }
 
 template <class Range, class Item>
-bool holds(const Range& range, const Item& item) {
+requires(!std::is_convertible_v<const Range&, std::string_view>) bool contains(const Range& range, const Item& item) {
     return std::find(std::begin(range), std::end(range), item) != std::end(range);
 }
 

@@ -15,7 +15,7 @@ AskSacctmgr sacctmgr_reader(const SlurmClient& client) {
         append(argv, question);
         auto output = client.run(argv, longest_sacctmgr_read);
         if (!output.ok()) {
-            throw Failure(Diagnosis{
+            throw Failure(Diagnostic{
                 .summary = "The accounting database cannot be read from {hosts}.",
                 .cause = output.complaint(),
                 .remedy = contains(output.err, "not running a supported")
@@ -48,11 +48,11 @@ std::string write_with_sacctmgr(const SlurmClient& client, const Strings& argume
     spdlog::info("{}", command);
     const auto output = client.run(argv, longest_sacctmgr_write);
     if (!output.ok()) {
-        throw Failure(Diagnosis{.summary = fmt::format("`{}` failed on {{hosts}}.", command),
-                                .cause = output.complaint(),
-                                .remedy = remedy_for_sacctmgr(output.err),
-                                .now = now,
-                                .kind = "command"});
+        throw Failure(Diagnostic{.summary = fmt::format("`{}` failed on {{hosts}}.", command),
+                                 .cause = output.complaint(),
+                                 .remedy = remedy_for_sacctmgr(output.err),
+                                 .now = now,
+                                 .kind = "command"});
     }
     return trim(output.err).empty() ? "" : output.complaint();
 }
@@ -60,7 +60,7 @@ std::string write_with_sacctmgr(const SlurmClient& client, const Strings& argume
 std::vector<ChargedJob> ask_for_jobs(const SlurmClient& client, const std::string& cluster, const Strings& argv) {
     const auto output = client.run(argv, longest_sacctmgr_read);
     if (!output.ok()) {
-        throw Failure(Diagnosis{
+        throw Failure(Diagnostic{
             .summary =
                 fmt::format("Refused: this change could harm jobs, and those of cluster {} are unknown.", cluster),
             .cause = output.complaint(),
@@ -73,9 +73,9 @@ std::vector<ChargedJob> ask_for_jobs(const SlurmClient& client, const std::strin
 std::vector<ChargedJob> own_jobs(const SlurmClient& client, const std::string& cluster) {
     if (!client.reaches_controller()) { // squeue would take a while to give up
         throw Failure(
-            Diagnosis{.summary = "Refused: this change could harm jobs, and slurmctld does not answer {hosts}.",
-                      .remedy = "Start slurmctld first: until then the queue is unknown.",
-                      .kind = "refused"});
+            Diagnostic{.summary = "Refused: this change could harm jobs, and slurmctld does not answer {hosts}.",
+                       .remedy = "Start slurmctld first: until then the queue is unknown.",
+                       .kind = "refused"});
     }
     return ask_for_jobs(client, cluster, {"squeue", "--all", "--noheader", charged_jobs_squeue_format});
 }
@@ -90,7 +90,7 @@ std::vector<ChargedJob> foreign_jobs(const SlurmClient& client, const std::strin
                                       "--state=PENDING,RUNNING,SUSPENDED", charged_jobs_sacct_format});
 }
 
-Diagnoses guard_accounts(const AccountsPlan& plan, const SlurmClient& client) {
+Diagnostics guard_accounts(const AccountsPlan& plan, const SlurmClient& client) {
     AccountUse use;
     try {
         for (const auto& [cluster, has_controller] : plan.held.clusters) {
@@ -103,7 +103,7 @@ Diagnoses guard_accounts(const AccountsPlan& plan, const SlurmClient& client) {
             }
         }
     } catch (const Failure& failure) {
-        return failure.diagnoses;
+        return failure.diagnostics;
     }
     if (!use.jobs.empty()) {
         const auto live = LiveConfig::parse(client.ask({"scontrol", "show", "config"}));
@@ -142,11 +142,12 @@ Strings write_accounts(const AccountsPlan& plan, const SlurmClient& client) {
         evidence.push_back("still to do: " + change.text());
     }
     evidence.resize(std::min<std::size_t>(evidence.size(), 10));
-    throw Failure(Diagnosis{.summary = fmt::format("sacctmgr on {{hosts}} reported success, but the database lacks {}.",
-                                                   count_of(owed.size(), "change")),
-                            .cause = prose_list(sorted_unique(complaints), 3),
-                            .evidence = evidence,
-                            .kind = "command"});
+    throw Failure(
+        Diagnostic{.summary = fmt::format("sacctmgr on {{hosts}} reported success, but the database lacks {}.",
+                                          count_of(owed.size(), "change")),
+                   .cause = prose_list(sorted_unique(complaints), 3),
+                   .evidence = evidence,
+                   .kind = "command"});
 }
 
 } // namespace

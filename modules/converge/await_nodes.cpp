@@ -21,7 +21,7 @@ NodeReport await_nodes(const SlurmClient& client, const NodeWait& wait) {
     Stopwatch since_progress;
     for (const Stopwatch clock;; clock.pause(Seconds(0.5))) {
         report.nodes = client.nodes();
-        report.diagnoses.clear();
+        report.diagnostics.clear();
         report.silent.clear();
         Strings mended;
         for (const auto& name : wait.required) {
@@ -30,8 +30,8 @@ NodeReport await_nodes(const SlurmClient& client, const NodeWait& wait) {
             if (wait.resume && node != nullptr && is_mended(*node, wait) &&
                 !std::ranges::binary_search(report.resumed, name)) {
                 mended.push_back(name);
-            } else if (auto diagnosis = explain_node(name, node)) {
-                report.diagnoses.push_back(std::move(*diagnosis));
+            } else if (auto diagnostic = explain_node(name, node)) {
+                report.diagnostics.push_back(std::move(*diagnostic));
             }
         }
         std::ranges::copy_if(wait.wished, std::back_inserter(report.silent), [&](const std::string& name) {
@@ -40,37 +40,37 @@ NodeReport await_nodes(const SlurmClient& client, const NodeWait& wait) {
         update_nodes(client, mended, {"State=RESUME"});
         append(report.resumed, mended);
         std::ranges::sort(report.resumed);
-        const auto pending = report.diagnoses.size() + report.silent.size() + mended.size();
+        const auto pending = report.diagnostics.size() + report.silent.size() + mended.size();
         if (pending < fewest || !mended.empty()) {
             fewest = pending;
             since_progress = {};
         }
         const bool may_come =
-            !mended.empty() || !report.silent.empty() || std::ranges::any_of(report.diagnoses, &Diagnosis::symptom);
+            !mended.empty() || !report.silent.empty() || std::ranges::any_of(report.diagnostics, &Diagnostic::symptom);
         if (!may_come || since_progress.past(wait.patience)) {
             return report;
         }
     }
 }
 
-void add_controller_log(Diagnoses& diagnoses, const LiveNodes& nodes, const std::string& conf_path, double since,
+void add_controller_log(Diagnostics& diagnostics, const LiveNodes& nodes, const std::string& conf_path, double since,
                         const std::string& controller) {
     constexpr std::size_t most_looked_up = 20; // equal failures fold into the first few anyway
-    if (diagnoses.empty()) {
+    if (diagnostics.empty()) {
         return;
     }
     const auto log = LogMark(read_unit(slurmctld), {.conf_path = conf_path}, since).read();
     std::map<std::string, Log> by_kind;
-    for (auto& diagnosis : diagnoses) {
-        if (diagnosis.hosts.empty() || diagnosis.hosts[0] == controller) {
+    for (auto& diagnostic : diagnostics) {
+        if (diagnostic.hosts.empty() || diagnostic.hosts[0] == controller) {
             continue;
         }
-        const auto& host = diagnosis.hosts[0];
-        auto& about = by_kind[diagnosis.kind];
-        if (about.lines().empty() || diagnoses.size() <= most_looked_up) {
+        const auto& host = diagnostic.hosts[0];
+        auto& about = by_kind[diagnostic.kind];
+        if (about.lines().empty() || diagnostics.size() <= most_looked_up) {
             about = log.about({host, lookup(nodes, host).address, address_of(host)});
         }
-        add_controller_evidence(diagnosis, about, controller);
+        add_controller_evidence(diagnostic, about, controller);
     }
 }
 

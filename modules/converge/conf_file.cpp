@@ -60,7 +60,7 @@ ConfChange change_to_text(const std::string& dest, const std::string& text, bool
     const auto lines = parse_text(name, text).lines;
     const bool is_main =
         name == slurm_conf ||
-        (name != slurmdbd_conf && !holds(parse_document(neighbours, slurm_conf).includes, name) &&
+        (name != slurmdbd_conf && !contains(parse_document(neighbours, slurm_conf).includes, name) &&
          std::ranges::any_of(lines, [](const Line& line) { return !line.value("ClusterName").empty(); }));
     ConfChange change{.conf_path = is_main ? dest : beside};
     change.after = change.before = is_main ? read_config_files(dest) : neighbours;

@@ -81,11 +81,11 @@ void ControllerWork::refresh(bool with_nodes) {
 
 void ControllerWork::check_basis() const {
     if (files_digest(state_.disk) != order_.brief.basis) {
-        throw Failure(Diagnosis{.summary = "Refused: the configuration on {hosts} changed after this run was planned.",
-                                .cause = "another run, or an edit by hand, came in between",
-                                .remedy = "Run the play again.",
-                                .now = "This run changed none of the controller's files.",
-                                .kind = "refused"});
+        throw Failure(Diagnostic{.summary = "Refused: the configuration on {hosts} changed after this run was planned.",
+                                 .cause = "another run, or an edit by hand, came in between",
+                                 .remedy = "Run the play again.",
+                                 .now = "This run changed none of the controller's files.",
+                                 .kind = "refused"});
     }
 }
 
@@ -97,7 +97,7 @@ void ControllerWork::converge() {
     try {
         take_all(order_.steps);
     } catch (Failure& failure) {
-        auto& now = failure.diagnoses[0].now;
+        auto& now = failure.diagnostics[0].now;
         if (!order_.brief.may_roll_back) {
             throw;
         }
@@ -165,14 +165,14 @@ void ControllerWork::start_previous() {
     auto steps = Transition(state_, config, config).file_steps();
     // The plan's own steps put the present files back, but only ours are ever taken away.
     std::erase_if(steps, [&](const Step& step) {
-        return step.action == Action::remove_config && !holds(state_.record.owned, step.subject);
+        return step.action == Action::remove_config && !contains(state_.record.owned, step.subject);
     });
     write_configs(steps);
     try {
         host_.take({Action::restart, slurmctld, "on its previous configuration"});
     } catch (Failure& failure) {
         touched_ = false;
-        failure.diagnoses[0].now =
+        failure.diagnostics[0].now =
             fmt::format("The queue is unknown, so the change was not made. Mend this, or set {} to force.",
                         order_.brief.on_busy_variable);
         throw;
@@ -294,12 +294,12 @@ std::string ControllerWork::roll_back(const Files& files, bool push) {
         const SlurmClient client(to);
         result_.facts = client.live_config().value_or(LiveConfig{}).facts();
         const auto jobs = client.queue().jobs;
-        const auto running = std::ranges::count_if(jobs, &Job::holds_nodes);
+        const auto running = std::ranges::count_if(jobs, &Job::is_allocated);
         return fmt::format("Rolled back: the previous configuration is live again, with {} running and {} pending.",
                            count_of(static_cast<std::size_t>(running), "job"), std::ssize(jobs) - running);
     } catch (const Failure& failure) {
         rolled_back_ = false;
-        return "The rollback failed too. " + replace_all(failure.diagnoses[0].headline(), "{hosts}", context_.host);
+        return "The rollback failed too. " + replace_all(failure.diagnostics[0].headline(), "{hosts}", context_.host);
     }
 }
 

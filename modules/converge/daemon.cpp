@@ -81,7 +81,7 @@ std::string ending_summary(const Unit& unit, std::string_view occasion) {
 }
 
 // slurmd tries its controller for some ten seconds before it logs anything, so this asks in its place.
-void explain_silent_node(const Unit& unit, const Expectation& expected, Diagnosis& diagnosis) {
+void explain_silent_node(const Unit& unit, const Expectation& expected, Diagnostic& diagnostic) {
     auto config = config_of(unit, expected);
     const auto servers = words(option_value(process_arguments(unit.pid), "--conf-server"), ",");
     if (!servers.empty() && !same_conf_server(join(servers, ","), conf_server_for(config))) {
@@ -94,11 +94,11 @@ void explain_silent_node(const Unit& unit, const Expectation& expected, Diagnosi
     }
     const auto ping = config.empty() ? Output{} : SlurmClient(config).run({"scontrol", "ping"}, Seconds(1));
     if (!config.empty() && !contains(ping.out, " is UP")) {
-        diagnosis.kind = "controller_unreachable";
-        diagnosis.cause = fmt::format("slurmctld at {} does not answer this host", conf_server_for(config));
-        diagnosis.remedy =
+        diagnostic.kind = "controller_unreachable";
+        diagnostic.cause = fmt::format("slurmctld at {} does not answer this host", conf_server_for(config));
+        diagnostic.remedy =
             "Check that it runs, that its name and port work from here, and that both share a munge key.";
-        diagnosis.evidence.push_back(fmt::format("{}, scontrol ping: {}", short_hostname(), ping.complaint()));
+        diagnostic.evidence.push_back(fmt::format("{}, scontrol ping: {}", short_hostname(), ping.complaint()));
     }
 }
 
@@ -154,10 +154,10 @@ Daemon::Daemon(std::string name, Expectation expected) : name_(std::move(name)),
 void Daemon::start() {
     const auto unit = read_unit(name_);
     if (!unit.loaded || unit.masked) {
-        throw Failure(
-            Diagnosis{.summary = fmt::format("{} is {} on {{hosts}}.", name_, unit.masked ? "masked" : "not installed"),
-                      .remedy = unit.masked ? fmt::format("Run `systemctl unmask {}`.", name_) : "Install it.",
-                      .kind = "no_unit"});
+        throw Failure(Diagnostic{
+            .summary = fmt::format("{} is {} on {{hosts}}.", name_, unit.masked ? "masked" : "not installed"),
+            .remedy = unit.masked ? fmt::format("Run `systemctl unmask {}`.", name_) : "Install it.",
+            .kind = "no_unit"});
     }
     if (unit.running()) {
         watch(LogMark(unit, expected_, unit.started_at), "start");
@@ -182,9 +182,9 @@ void Daemon::stop() const {
     }
     if (is_converting(unit, expected_)) {
         throw Failure(
-            Diagnosis{.summary = "Refused: slurmdbd on {hosts} is converting the database, and must not be stopped.",
-                      .remedy = "Run again when it is done.",
-                      .kind = "refused"});
+            Diagnostic{.summary = "Refused: slurmdbd on {hosts} is converting the database, and must not be stopped.",
+                       .remedy = "Run again when it is done.",
+                       .kind = "refused"});
     }
     systemctl({"stop", "--no-block", name_});
     // slurmctld saves its state as it stops, so only a daemon that does nothing at all is killed.
@@ -203,8 +203,8 @@ void Daemon::stop() const {
             idle = {};
         }
         if (clock.past(expected_.timeout)) {
-            throw Failure(Diagnosis{.summary = fmt::format("{} on {{hosts}} does not stop.", name_),
-                                    .remedy = "Look for a hung mount under its folders."});
+            throw Failure(Diagnostic{.summary = fmt::format("{} on {{hosts}} does not stop.", name_),
+                                     .remedy = "Look for a hung mount under its folders."});
         }
     }
 }
@@ -232,10 +232,10 @@ void Daemon::reload() {
             return !replaces && !process_exists(unit.pid);
         });
     if (const auto after = output.ok() ? unit : read_unit(name_); !output.ok() && process_exists(after.pid)) {
-        Diagnosis diagnosis{.summary = "slurmctld on {hosts} could not take the new configuration."};
-        diagnosis.evidence = {fmt::format("{}, scontrol reconfigure: {}", short_hostname(), output.complaint())};
+        Diagnostic diagnostic{.summary = "slurmctld on {hosts} could not take the new configuration."};
+        diagnostic.evidence = {fmt::format("{}, scontrol reconfigure: {}", short_hostname(), output.complaint())};
         run({{"journalctl", "--sync"}, Seconds(2)});
-        fail(diagnosis, mark.read(), after);
+        fail(diagnostic, mark.read(), after);
     }
     watch(mark, "reconfigure");
 }
@@ -285,59 +285,59 @@ void Daemon::watch(const LogMark& mark, std::string_view occasion) {
             log.shows_long_work() || (name_ == slurmdbd && database_is_being_altered(expected_.conf_path));
         if ((!queued && patience.exhausted_by(log, unit, converts)) ||
             clock.past(converts ? expected_.conversion_timeout : expected_.timeout)) {
-            Diagnosis diagnosis{.summary = fmt::format("{} on {{hosts}} {}, {:.0f} s after its {}.", name_,
-                                                       probe.lacking, clock.elapsed().count(), occasion)};
+            Diagnostic diagnostic{.summary = fmt::format("{} on {{hosts}} {}, {:.0f} s after its {}.", name_,
+                                                         probe.lacking, clock.elapsed().count(), occasion)};
             if (converts && name_ == slurmdbd) {
-                throw Failure(Diagnosis{.summary = fmt::format("slurmdbd on {{hosts}} is not ready after {:.0f} s.",
-                                                               clock.elapsed().count()),
-                                        .cause = "it is still converting the database, and was left running",
-                                        .remedy = "Do not stop it. Run again, which waits for it."});
+                throw Failure(Diagnostic{.summary = fmt::format("slurmdbd on {{hosts}} is not ready after {:.0f} s.",
+                                                                clock.elapsed().count()),
+                                         .cause = "it is still converting the database, and was left running",
+                                         .remedy = "Do not stop it. Run again, which waits for it."});
             }
             if (!probe.evidence.empty()) {
-                diagnosis.evidence = {fmt::format("{}, its client: {}", short_hostname(), probe.evidence)};
+                diagnostic.evidence = {fmt::format("{}, its client: {}", short_hostname(), probe.evidence)};
             }
-            fail(diagnosis, log, unit);
+            fail(diagnostic, log, unit);
         }
     }
 }
 
-void Daemon::fail(Diagnosis diagnosis, const Log& log, const Unit& unit) const {
-    auto clients = std::exchange(diagnosis.evidence, {});
-    log.explain(diagnosis, short_hostname());
-    if (diagnosis.kind.empty() && diagnosis.cause.empty()) {
+void Daemon::fail(Diagnostic diagnostic, const Log& log, const Unit& unit) const {
+    auto clients = std::exchange(diagnostic.evidence, {});
+    log.explain(diagnostic, short_hostname());
+    if (diagnostic.kind.empty() && diagnostic.cause.empty()) {
         Log said;
         said.add("its client", join(clients, "\n"));
-        Diagnosis second;
+        Diagnostic second;
         said.explain(second, "");
-        diagnosis.cause = second.cause;
-        diagnosis.remedy = second.remedy;
-        diagnosis.kind = second.kind;
-        diagnosis.symptom = true;
-        append(diagnosis.evidence, clients);
+        diagnostic.cause = second.cause;
+        diagnostic.remedy = second.remedy;
+        diagnostic.kind = second.kind;
+        diagnostic.symptom = true;
+        append(diagnostic.evidence, clients);
     }
-    if (diagnosis.cause.empty() && (name_ == slurmd || name_ == sackd) && unit.running()) {
-        explain_silent_node(unit, expected_, diagnosis);
+    if (diagnostic.cause.empty() && (name_ == slurmd || name_ == sackd) && unit.running()) {
+        explain_silent_node(unit, expected_, diagnostic);
     }
-    if (diagnosis.cause.empty() && name_ == slurmdbd && unit.running()) {
-        diagnosis.remedy = fmt::format("It listens only once it has its database: check that the server runs, and the "
-                                       "password. With {}=info in slurmdbd.conf it logs the reason.",
-                                       slurmdbd_journal_key);
+    if (diagnostic.cause.empty() && name_ == slurmdbd && unit.running()) {
+        diagnostic.remedy = fmt::format("It listens only once it has its database: check that the server runs, and the "
+                                        "password. With {}=info in slurmdbd.conf it logs the reason.",
+                                        slurmdbd_journal_key);
     }
-    if (diagnosis.cause.empty() && !unit.running()) {
-        diagnosis.cause =
+    if (diagnostic.cause.empty() && !unit.running()) {
+        diagnostic.cause =
             "it ended with " + unit.ending + (log.lines().empty() ? ", and this host keeps no log of it" : "");
     }
     // The files can name every node and line, where the log names one node.
-    if (diagnosis.kind == "duplicate_node" || diagnosis.kind == "unknown_node") {
+    if (diagnostic.kind == "duplicate_node" || diagnostic.kind == "unknown_node") {
         const auto path = conf_path_of(unit, expected_.conf_path);
         if (const Config config(read_config_files(path)); !config.faults.empty()) {
-            diagnosis.cause = replace_all(config.faults[0].problem, "of " + slurm_conf, "of " + path);
+            diagnostic.cause = replace_all(config.faults[0].problem, "of " + slurm_conf, "of " + path);
         }
     }
-    if (diagnosis.cause.ends_with('.')) {
-        diagnosis.cause.pop_back();
+    if (diagnostic.cause.ends_with('.')) {
+        diagnostic.cause.pop_back();
     }
-    throw Failure(diagnosis);
+    throw Failure(diagnostic);
 }
 
 } // namespace slurmwright

@@ -25,7 +25,7 @@ public:
 
 private:
     void watch(const LogMark& mark, std::string_view occasion);
-    [[noreturn]] void fail(Diagnosis diagnosis, const Log& log, const Unit& unit) const;
+    [[noreturn]] void fail(Diagnostic diagnostic, const Log& log, const Unit& unit) const;
 
     std::string name_;
     Expectation expected_;

@@ -20,7 +20,7 @@ void converge_database(const Order& order, const OrderContext& context, OrderRes
             is_converting(read_unit(slurmdbd), {.conf_path = order.run.conf_path})) {
             throw;
         }
-        auto& now = failure.diagnoses[0].now;
+        auto& now = failure.diagnostics[0].now;
         try {
             write_file(path, *previous, "", 0);
             work.take({Action::restart, slurmdbd, "on its previous configuration"});

@@ -61,9 +61,9 @@ Guarded guard_change(ControllerState& state, const Config& after, const Controll
         return {};
     }
     if (!state.serving) {
-        throw Failure(Diagnosis{.summary = "Refused: slurmctld on {hosts} does not answer, so its queue is unknown.",
-                                .remedy = "Run again: the next plan starts it on its previous configuration first.",
-                                .kind = "refused"});
+        throw Failure(Diagnostic{.summary = "Refused: slurmctld on {hosts} does not answer, so its queue is unknown.",
+                                 .remedy = "Run again: the next plan starts it on its previous configuration first.",
+                                 .kind = "refused"});
     }
     const auto client = client_for(state);
     const bool drains = brief.on_busy == OnBusy::drain;

@@ -18,10 +18,10 @@ void check_shared(const Step& step) {
     for (const Stopwatch clock; read_file(shared_mark_path(step.subject)) != step.content; clock.pause()) {
         if (clock.past(Seconds(5))) {
             throw Failure(
-                Diagnosis{.summary = "Refused: slurmctld was not started on the backup {hosts}.",
-                          .cause = fmt::format("its {} is not the folder that the primary writes to", step.subject),
-                          .remedy = "Put StateSaveLocation on storage that every controller mounts.",
-                          .kind = "state_not_shared"});
+                Diagnostic{.summary = "Refused: slurmctld was not started on the backup {hosts}.",
+                           .cause = fmt::format("its {} is not the folder that the primary writes to", step.subject),
+                           .remedy = "Put StateSaveLocation on storage that every controller mounts.",
+                           .kind = "state_not_shared"});
         }
     }
 }
@@ -120,7 +120,7 @@ void HostWork::take_daemon_step(const Step& step) {
         break;
     default:
         throw Failure(
-            Diagnosis{.summary = fmt::format("{{hosts}} cannot take the step \"{}\" in this wave.", step.text())});
+            Diagnostic{.summary = fmt::format("{{hosts}} cannot take the step \"{}\" in this wave.", step.text())});
     }
     verdict = "working";
     if (step.subject == slurmd && step.action != Action::await) {
@@ -131,9 +131,9 @@ void HostWork::take_daemon_step(const Step& step) {
 void accept_generation(std::int64_t generation) {
     auto record = load_host_record();
     if (generation < record.generation) {
-        throw Failure(Diagnosis{.summary = "Refused: a newer run has already changed {hosts}.",
-                                .remedy = "Let that run end, then run this play again.",
-                                .kind = "refused"});
+        throw Failure(Diagnostic{.summary = "Refused: a newer run has already changed {hosts}.",
+                                 .remedy = "Let that run end, then run this play again.",
+                                 .kind = "refused"});
     }
     record.generation = generation;
     save_host_record(record);

@@ -44,7 +44,7 @@ std::string public_line_of(const std::string& secret) {
     ::fchmod(file.number(), 0600);
     const auto derived = run({{"ssh-keygen", "-y", "-P", "", "-f", file.path()}});
     if (derived.status == Output::not_found || derived.timed_out) {
-        throw Failure(Diagnosis{.summary = "ssh-keygen does not run on {hosts}.", .cause = derived.complaint()});
+        throw Failure(Diagnostic{.summary = "ssh-keygen does not run on {hosts}.", .cause = derived.complaint()});
     }
     if (!derived.ok()) {
         return "";
@@ -79,9 +79,9 @@ bool has_store_mark(const std::string& path) {
     const auto text = read_file(path, largest_key_file);
     const auto mark = Json::parse(text.value_or(""), nullptr, false);
     if (mark.is_object() && mark.value("format", 0) > key_store_format) {
-        throw Failure(Diagnosis{.summary = fmt::format("Refused: a later Slurmwright wrote {} on {{hosts}}.", path),
-                                .remedy = "Use that release.",
-                                .kind = "refused"});
+        throw Failure(Diagnostic{.summary = fmt::format("Refused: a later Slurmwright wrote {} on {{hosts}}.", path),
+                                 .remedy = "Use that release.",
+                                 .kind = "refused"});
     }
     return text.has_value();
 }

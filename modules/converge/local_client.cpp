@@ -12,10 +12,10 @@ Config local_config(const std::string& conf_path) {
             return config;
         }
     }
-    throw Failure(Diagnosis{.summary = "There is no slurm.conf on {hosts}.",
-                            .cause = fmt::format("neither {} nor {} exists", conf_path, served_conf_path),
-                            .remedy = "Run this on the controller, or start slurmd or sackd first.",
-                            .kind = "no_config_source"});
+    throw Failure(Diagnostic{.summary = "There is no slurm.conf on {hosts}.",
+                             .cause = fmt::format("neither {} nor {} exists", conf_path, served_conf_path),
+                             .remedy = "Run this on the controller, or start slurmd or sackd first.",
+                             .kind = "no_config_source"});
 }
 
 SlurmClient local_client(const Config& config, const std::string& conf_path) {
@@ -24,25 +24,25 @@ SlurmClient local_client(const Config& config, const std::string& conf_path) {
     if (client.reaches_controller()) {
         return client;
     }
-    Diagnosis diagnosis{.summary =
-                            fmt::format("slurmctld on {} does not answer {{hosts}}.", prose_list(config.controllers)),
-                        .remedy = "Check that it runs, that its port is open, and that both hosts share a munge key.",
-                        .kind = "controller_unreachable"};
+    Diagnostic diagnostic{.summary =
+                              fmt::format("slurmctld on {} does not answer {{hosts}}.", prose_list(config.controllers)),
+                          .remedy = "Check that it runs, that its port is open, and that both hosts share a munge key.",
+                          .kind = "controller_unreachable"};
     const auto& controller = lookup(units, slurmctld);
     if (lookup(units, munge).loaded && !lookup(units, munge).running() &&
         same_word(config.value("AuthType"), "auth/munge")) {
-        diagnosis.cause = "munged is not running on this host";
-        diagnosis.remedy = "Start munge.";
-    } else if (holds(config.controllers, short_hostname()) && !controller.running()) {
-        diagnosis.cause = "it is not running";
-        diagnosis.remedy = "Start it, with slurm_service.";
+        diagnostic.cause = "munged is not running on this host";
+        diagnostic.remedy = "Start munge.";
+    } else if (contains(config.controllers, short_hostname()) && !controller.running()) {
+        diagnostic.cause = "it is not running";
+        diagnostic.remedy = "Start it, with slurm_service.";
         if (controller.state == "failed") {
             LogMark(controller, {.conf_path = conf_path}, controller.started_at)
                 .read()
-                .explain(diagnosis, short_hostname());
+                .explain(diagnostic, short_hostname());
         }
     }
-    throw Failure(diagnosis);
+    throw Failure(diagnostic);
 }
 
 } // namespace slurmwright

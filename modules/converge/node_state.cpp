@@ -9,11 +9,11 @@ namespace {
 
 template <class Wanted>
 Strings select_nodes(const LiveNodes& live, const Strings& nodes, Wanted wanted) {
-    Diagnoses unknown;
+    Diagnostics unknown;
     Strings selected;
     for (const auto& name : nodes) {
         if (!live.contains(name)) {
-            unknown.push_back(explain_node(name, nullptr).value_or(Diagnosis{}));
+            unknown.push_back(explain_node(name, nullptr).value_or(Diagnostic{}));
         } else if (wanted(live.at(name))) {
             selected.push_back(name);
         }
@@ -33,10 +33,10 @@ Strings drain_nodes(const SlurmClient& client, const Strings& nodes, const std::
 }
 
 Strings resume_nodes(const SlurmClient& client, const Strings& nodes, const std::string& reason, bool check_only) {
-    Diagnoses invalid;
+    Diagnostics invalid;
     auto changed = select_nodes(client.nodes(), nodes, [&](const LiveNode& node) {
         if (node.invalid()) {
-            invalid.push_back(explain_node(node.name, &node).value_or(Diagnosis{}));
+            invalid.push_back(explain_node(node.name, &node).value_or(Diagnostic{}));
         }
         return node.out_of_service() && (reason.empty() || node.reason == reason);
     });
@@ -55,11 +55,11 @@ void wait_for_jobs(const SlurmClient& client, const Strings& nodes, Seconds limi
             return;
         }
         if (clock.past(limit)) {
-            throw Failure(Diagnosis{.summary = fmt::format("After {:.0f} s, {} still has {}.", limit.count(),
-                                                           fold_hostlist(nodes), risks[0].jobs()),
-                                    .remedy = "Run again later, raise timeout, or cancel the jobs.",
-                                    .now = "The nodes stay drained.",
-                                    .kind = "busy"});
+            throw Failure(Diagnostic{.summary = fmt::format("After {:.0f} s, {} still has {}.", limit.count(),
+                                                            fold_hostlist(nodes), risks[0].jobs()),
+                                     .remedy = "Run again later, raise timeout, or cancel the jobs.",
+                                     .now = "The nodes stay drained.",
+                                     .kind = "busy"});
         }
     }
 }

@@ -40,13 +40,13 @@ void find_held_files(ControllerState& state, std::optional<std::uint32_t> hash) 
     }
     auto held = state.disk;
     for (const auto& [name, body] : record.held) {
-        const bool covered = name == slurm_conf || holds(on_disk.includes, name);
+        const bool covered = name == slurm_conf || contains(on_disk.includes, name);
         if (!covered && (record.writing || !held.contains(name) || !is_older(name))) {
             held[name] = body;
         }
     }
     for (const auto& [name, body] : state.disk) {
-        const bool covered = name == slurm_conf || holds(on_disk.includes, name);
+        const bool covered = name == slurm_conf || contains(on_disk.includes, name);
         if (!covered && !record.held.contains(name) && (record.writing || !is_older(name))) {
             state.unloaded = name + " is newer than what it read";
         }
@@ -137,7 +137,7 @@ ControllerState observe_controller(const std::string& conf_path, const Strings& 
 
 void look_at(ControllerState& state, const Strings& paths) {
     for (const auto& path : paths) {
-        const bool is_state = holds(saved_state_paths(folder_of(path)), path);
+        const bool is_state = contains(saved_state_paths(folder_of(path)), path);
         if (path.starts_with('/')) {
             state.host.paths[path] = path_state(path, !is_state);
         }
@@ -158,8 +158,8 @@ Queue read_queue(const ControllerState& state, const std::vector<Hazard>& hazard
     }
     std::int64_t newest = 0;
     for (const auto& job : queue.jobs) {
-        const auto goes = [&](const Hazard& hazard) { return holds(hazard.partitions, job.partitions); };
-        newest = job.holds_nodes() && std::ranges::none_of(hazards, goes) ? std::max(newest, job.submitted) : newest;
+        const auto goes = [&](const Hazard& hazard) { return contains(hazard.partitions, job.partitions); };
+        newest = job.is_allocated() && std::ranges::none_of(hazards, goes) ? std::max(newest, job.submitted) : newest;
     }
     if (newest > 0 && std::ranges::any_of(hazards, &Hazard::needs_partition_lists)) {
         const auto path = saved_state_paths(state.live.value("StateSaveLocation"))[0];

@@ -11,7 +11,7 @@ ObserveRequest read_observe_request(const Json& options, const std::string& name
     const Entry enable(options.value("enable", Json()), prefix + "enable.", findings);
     enable.warn_of_misspellings({"control", "batch", "database", "rest", "runtime", "drain", "resume"});
     const auto groups = entry.list("group_names");
-    const bool login = holds(groups, entry.text("login_only_nodes"));
+    const bool login = contains(groups, entry.text("login_only_nodes"));
     const bool through_sackd = login && entry.flag("login_sackd");
     ObserveRequest request{.name = name, .conf_path = entry.text("slurm_conf_path")};
     request.duties = {.control = enable.flag("control"),

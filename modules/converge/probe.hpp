@@ -18,10 +18,10 @@ struct Expectation {
 
 struct Probe {
     bool ready = false;
-    std::string lacking = {};               // "does not answer"
-    std::string evidence = {};              // what a client said
-    std::optional<Diagnosis> hopeless = {}; // no waiting will help
-    std::int64_t started_at = 0;            // as slurmd reports it to the controller
+    std::string lacking = {};                // "does not answer"
+    std::string evidence = {};               // what a client said
+    std::optional<Diagnostic> hopeless = {}; // no waiting will help
+    std::int64_t started_at = 0;             // as slurmd reports it to the controller
 };
 
 // Whether the daemon answers here and now. Says nothing of what it holds.

@@ -50,10 +50,10 @@ Steps converge_controller(ServiceRequest request, const Unit& unit) {
     if (request.state == "reloaded" && unit.running() && !has_step(steps, Action::reconfigure)) {
         if (!steps.empty() && steps[0].action != Action::await) {
             refuse_bad_files(after, version);
-            throw Failure(Diagnosis{.summary = "Refused: a reload cannot make the configuration on {hosts} live.",
-                                    .cause = steps[0].reason,
-                                    .remedy = "Use state: started, which takes the mildest action that works.",
-                                    .kind = "refused"});
+            throw Failure(Diagnostic{.summary = "Refused: a reload cannot make the configuration on {hosts} live.",
+                                     .cause = steps[0].reason,
+                                     .remedy = "Use state: started, which takes the mildest action that works.",
+                                     .kind = "refused"});
         }
         steps = {{Action::reconfigure, slurmctld, "it was asked for"}};
     }
@@ -117,7 +117,7 @@ void guard_files(const ControllerState& state, const Config& after, const std::s
     constexpr std::size_t empty_job_state = 100; // a header, and no job
     const Config before(state.previous());
     const auto hazards = find_hazards(before, after, state);
-    Diagnoses refused;
+    Diagnostics refused;
     for (const auto& risk :
          state.serving && !hazards.empty() ? find_risks(hazards, read_queue(state, hazards)) : std::vector<Risk>{}) {
         refused.push_back(

@@ -62,7 +62,7 @@ bool shows_other_keys(const Strings& presented, const SshdSettings& settings, co
         }
     }
     return std::ranges::any_of(presented, [&](const std::string& key) {
-        return holds(kept_types, key.substr(0, key.find(' '))) && !holds(loaded, key);
+        return contains(kept_types, key.substr(0, key.find(' '))) && !contains(loaded, key);
     });
 }
 
@@ -108,7 +108,7 @@ void restart_sshd(const std::string& unit, const SshdSettings& settings, bool an
             return;
         }
         if (!presented.empty() || clock.past(Seconds(30))) {
-            throw Failure(Diagnosis{
+            throw Failure(Diagnostic{
                 .summary = fmt::format("sshd on {{hosts}} {} after its restart.",
                                        presented.empty() ? "does not answer" : "still presents other keys"),
                 .remedy = fmt::format("See `journalctl -u {}`, and whether its unit names other keys.", unit)});
@@ -137,20 +137,20 @@ bool present_host_keys(const std::string& folder, const HostKeys& keys, const st
             return !unit.empty();
         }
         put_key_files_back(check_only ? std::vector<KeyFile>{} : earlier);
-        throw Failure(Diagnosis{.summary = "Refused: sshd on {hosts} would not start again.",
-                                .cause = settings.asked.complaint(),
-                                .remedy = "Mend what `sshd -t` complains of.",
-                                .now = "Its keys are as they were, and it still runs.",
-                                .kind = "refused"});
+        throw Failure(Diagnostic{.summary = "Refused: sshd on {hosts} would not start again.",
+                                 .cause = settings.asked.complaint(),
+                                 .remedy = "Mend what `sshd -t` complains of.",
+                                 .now = "Its keys are as they were, and it still runs.",
+                                 .kind = "refused"});
     }
     warn_of_keys_elsewhere(settings, folder, keys);
     // What it presents decides too, since an earlier run may have ended between the files and the restart.
     const auto presented = presented_keys(settings);
     const bool stale = shows_other_keys(presented, settings, folder, keys);
     if (unit.empty() && stale && !check_only) {
-        throw Failure(Diagnosis{.summary = "sshd on {hosts} presents other keys, and no unit ssh or sshd runs it.",
-                                .remedy = "Restart it.",
-                                .now = "The files hold the stored keys."});
+        throw Failure(Diagnostic{.summary = "sshd on {hosts} presents other keys, and no unit ssh or sshd runs it.",
+                                 .remedy = "Restart it.",
+                                 .now = "The files hold the stored keys."});
     }
     if (unit.empty() || (!stale && !new_secret)) {
         return false;

@@ -81,7 +81,7 @@ void TestJobs::submit(const std::string& partition, const std::string& node, Row
         waiting_[id[0]] = {node};
     } else if (output.timed_out || contains(output.err, "Unable to contact")) {
         // Every further node would take as long to say the same.
-        throw Failure(Diagnosis{.summary = "slurmctld stopped answering.", .cause = output.complaint()});
+        throw Failure(Diagnostic{.summary = "slurmctld stopped answering.", .cause = output.complaint()});
     } else {
         rows.push_back(job_row(Result::failed, "the job was refused: " + output.complaint(), node));
     }
@@ -99,13 +99,13 @@ void TestJobs::collect(Rows& rows) {
         }
         const auto& fields = jobs.at(id);
         const auto& state = fields[0];
-        if (holds(under_way, state) && !job.clock.past(Seconds(settings_.timeout))) {
+        if (contains(under_way, state) && !job.clock.past(Seconds(settings_.timeout))) {
             return false;
         }
         if (state == "COMPLETED") {
             completed_.push_back(id);
             rows.push_back(job_row(Result::passed, "a batch job with one step completed", job.node));
-        } else if (holds(under_way, state)) {
+        } else if (contains(under_way, state)) {
             late.push_back(id);
             const bool waits = state == "PENDING" || state == "SUSPENDED";
             rows.push_back(job_row(waits ? Result::not_run : Result::failed,
@@ -179,7 +179,7 @@ void TestJobs::clear_away() {
     for (const Stopwatch clock;; clock.pause(Seconds(1))) {
         Strings left;
         for (const auto& [id, fields] : queued("PENDING,CONFIGURING,RUNNING,SUSPENDED,COMPLETING")) {
-            if (!holds(stuck_, id)) {
+            if (!contains(stuck_, id)) {
                 left.push_back(id);
             }
         }

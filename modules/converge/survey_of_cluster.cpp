@@ -20,8 +20,9 @@ else echo )" + no_benchmark + "; fi";
 const std::string in_check_mode = "check mode runs no job";
 
 Row failure_row(const std::string& check, const Failure& failure) {
-    const auto& diagnosis = failure.diagnoses[0];
-    return {Result::failed, check, replace_all(diagnosis.headline(), "{hosts}", short_hostname()), diagnosis.evidence};
+    const auto& diagnostic = failure.diagnostics[0];
+    return {Result::failed, check, replace_all(diagnostic.headline(), "{hosts}", short_hostname()),
+            diagnostic.evidence};
 }
 
 class ClusterSurveyor {
@@ -164,7 +165,7 @@ private:
         append(argv, selection);
         const auto output = client_.run(argv, Seconds(settings_.timeout));
         if (!output.ok()) {
-            throw Failure(Diagnosis{.summary = "sacct on {hosts} failed.", .cause = output.complaint()});
+            throw Failure(Diagnostic{.summary = "sacct on {hosts} failed.", .cause = output.complaint()});
         }
         return parse_accounted_jobs(output.out);
     }
@@ -244,7 +245,7 @@ Survey survey_cluster(const Settings& settings, const std::optional<PastJobs>& h
         surveyor.run(history, options);
         surveyor.report_stuck_jobs();
     } catch (const Failure& failure) {
-        if (failure.diagnoses[0].kind == "invalid_input") {
+        if (failure.diagnostics[0].kind == "invalid_input") {
             throw;
         }
         survey.rows.push_back(failure_row("controller", failure));

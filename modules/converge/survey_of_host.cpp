@@ -35,7 +35,7 @@ public:
             std::erase(values, "");
             survey.facts.push_back({topic, sorted_unique(std::move(values))});
         } catch (const Failure& failure) {
-            survey.unknown(topic, replace_all(failure.diagnoses[0].headline(), " on {hosts}", ""));
+            survey.unknown(topic, replace_all(failure.diagnostics[0].headline(), " on {hosts}", ""));
         }
     }
 
@@ -177,8 +177,8 @@ private:
     [[nodiscard]] std::string shell_output(const std::string& text) const {
         const auto ran = run_in_shell(settings_, text);
         if (!ran.began || !ran.output.ok()) {
-            throw Failure(Diagnosis{.summary = fmt::format("the login shell {}", ran.ending(settings_)),
-                                    .cause = join(last_lines(ran.printed, 2), " ")});
+            throw Failure(Diagnostic{.summary = fmt::format("the login shell {}", ran.ending(settings_)),
+                                     .cause = join(last_lines(ran.printed, 2), " ")});
         }
         return ran.printed;
     }

@@ -24,7 +24,7 @@ class Verifier {
 public:
     Verifier(const Order& order, const OrderContext& context, OrderResult& result)
         : order_(order), brief_(order.brief), context_(context), result_(result), tally_(context.earlier),
-          diagnoses_(tally_.diagnoses) {}
+          diagnostics_(tally_.diagnostics) {}
 
     Verdict verify() {
         try {
@@ -33,7 +33,7 @@ public:
             }
         } catch (const Failure& failure) {
             halted_ = true;
-            blame_controller(tally_.halted ? Diagnoses{} : failure.diagnoses);
+            blame_controller(tally_.halted ? Diagnostics{} : failure.diagnostics);
         }
         return conclude();
     }
@@ -45,15 +45,15 @@ private:
         const SlurmClient client(live);
         if (live.empty() || !client.reaches_controller()) {
             throw Failure(
-                Diagnosis{.summary = "slurmctld on {hosts} stopped answering before the run could be verified.",
-                          .remedy = "Run the play again: it starts slurmctld, or says why it cannot."});
+                Diagnostic{.summary = "slurmctld on {hosts} stopped answering before the run could be verified.",
+                           .remedy = "Run the play again: it starts slurmctld, or says why it cannot."});
         }
         const bool confirming = context_.wave == "confirm";
         const bool changed = !record.verified.empty() && record.verified != record.held;
         halted_ = tally_.halted;
         if (!confirming && !halted_ && changed && brief_.may_roll_back && tally_.broke_every_node()) {
-            add_controller_log(diagnoses_, client.nodes(), order_.run.conf_path, static_cast<double>(brief_.planned_at),
-                               context_.host);
+            add_controller_log(diagnostics_, client.nodes(), order_.run.conf_path,
+                               static_cast<double>(brief_.planned_at), context_.host);
             ControllerWork work(order_, context_, result_);
             now_ = work.roll_back(record.verified, true);
             halted_ = true;
@@ -80,14 +80,14 @@ private:
                 result_.changed = true;
             }
         } catch (const Failure& failure) {
-            blame_controller(failure.diagnoses);
+            blame_controller(failure.diagnostics);
         }
     }
 
-    void blame_controller(const Diagnoses& diagnoses) {
-        for (auto diagnosis : diagnoses) {
-            diagnosis.hosts = {context_.host};
-            diagnoses_.push_back(diagnosis);
+    void blame_controller(const Diagnostics& diagnostics) {
+        for (auto diagnostic : diagnostics) {
+            diagnostic.hosts = {context_.host};
+            diagnostics_.push_back(diagnostic);
         }
     }
 
@@ -116,12 +116,12 @@ private:
         wait.wished = sorted_unique(wait.wished);
         if (lift_fences(client, record)) {
             result_.changed = true;
-            report = report.diagnoses.empty() ? await_nodes(client, wait) : report;
+            report = report.diagnostics.empty() ? await_nodes(client, wait) : report;
         }
-        append(diagnoses_, report.diagnoses);
-        late_ = report.diagnoses;
+        append(diagnostics_, report.diagnostics);
+        late_ = report.diagnostics;
         if (now_.empty() && !confirming) {
-            add_controller_log(diagnoses_, report.nodes, order_.run.conf_path, static_cast<double>(brief_.planned_at),
+            add_controller_log(diagnostics_, report.nodes, order_.run.conf_path, static_cast<double>(brief_.planned_at),
                                context_.host);
         }
         if (!report.silent.empty()) {
@@ -131,15 +131,15 @@ private:
         if (halted_ || confirming) {
             return;
         }
-        for (const auto& diagnosis : report.diagnoses) {
-            append(tally_.failed, diagnosis.hosts);
+        for (const auto& diagnostic : report.diagnostics) {
+            append(tally_.failed, diagnostic.hosts);
         }
         const auto sound = without(listed_hosts(brief_.play_nodes), sorted_unique(tally_.failed));
         record.owed = without(record.owed, sorted_unique(tally_.broken.empty() ? sound : tally_.working));
         std::erase_if(record.owed, [&](const std::string& name) {
             return !report.nodes.contains(name) || has_paid(report.nodes.at(name), record.owed_since);
         });
-        const bool proved = !tally_.working.empty() || (diagnoses_.empty() && (!brief_.untried || !sound.empty()));
+        const bool proved = !tally_.working.empty() || (diagnostics_.empty() && (!brief_.untried || !sound.empty()));
         record.verified = proved ? record.held : record.verified;
         save_cluster_record(record);
     }
@@ -168,19 +168,19 @@ private:
     Verdict conclude() {
         // The confirm wave sees the verify wave's outcome, which holds the earlier diagnoses with their evidence.
         if (context_.wave == "confirm") {
-            diagnoses_.clear();
+            diagnostics_.clear();
             for (const auto* wave : {"verify", "undo"}) {
                 for (const auto& outcome : context_.earlier) {
-                    append(diagnoses_, outcome.wave == wave ? outcome.diagnoses : Diagnoses{});
+                    append(diagnostics_, outcome.wave == wave ? outcome.diagnostics : Diagnostics{});
                 }
             }
-            append(diagnoses_, late_);
+            append(diagnostics_, late_);
         }
-        Verdict verdict{.diagnoses = fold_diagnoses(diagnoses_), .recovery = recovery_};
-        if (verdict.diagnoses.empty()) {
+        Verdict verdict{.diagnostics = fold_diagnostics(diagnostics_), .recovery = recovery_};
+        if (verdict.diagnostics.empty()) {
             return verdict;
         }
-        auto& first = verdict.diagnoses[0];
+        auto& first = verdict.diagnostics[0];
         first.now = now_.empty() ? first.now : now_;
         auto reached = tally_.failed;
         append(reached, tally_.working);
@@ -190,7 +190,8 @@ private:
             first.affected = fmt::format("slurmd on {} was not started or restarted.", fold_hostlist(skipped));
         }
         const bool everyone = halted_ || context_.wave == "confirm";
-        verdict.hosts = verdicts(verdict.diagnoses, tally_.unreachable, everyone ? listed_hosts(brief_.play) : skipped);
+        verdict.hosts =
+            verdicts(verdict.diagnostics, tally_.unreachable, everyone ? listed_hosts(brief_.play) : skipped);
         return verdict;
     }
 
@@ -199,8 +200,8 @@ private:
     const OrderContext& context_;
     OrderResult& result_;
     Tally tally_;
-    Diagnoses diagnoses_;
-    Diagnoses late_;
+    Diagnostics diagnostics_;
+    Diagnostics late_;
     std::vector<Assignment> recovery_;
     std::string now_;
     bool halted_ = false;

@@ -14,7 +14,7 @@ struct NodeWait {
 };
 
 struct NodeReport {
-    Diagnoses diagnoses;
+    Diagnostics diagnostics;
     Strings silent; // of those wished for
     Strings resumed;
     LiveNodes nodes;
@@ -24,11 +24,11 @@ struct NodeReport {
 NodeReport await_nodes(const SlurmClient& client, const NodeWait& wait);
 
 // Adds what slurmctld on this host logged about each failed node.
-void add_controller_log(Diagnoses& diagnoses, const LiveNodes& nodes, const std::string& conf_path, double since,
+void add_controller_log(Diagnostics& diagnostics, const LiveNodes& nodes, const std::string& conf_path, double since,
                         const std::string& controller);
 
 struct Verdict {
-    Diagnoses diagnoses; // folded
+    Diagnostics diagnostics; // folded
     Json hosts = Json::array();
     std::vector<Assignment> recovery = {};
 };

@@ -114,14 +114,14 @@ Log Log::about(const Strings& names) const {
     return found;
 }
 
-void Log::explain(Diagnosis& diagnosis, const std::string& host) const {
+void Log::explain(Diagnostic& diagnostic, const std::string& host) const {
     const auto fatal = std::ranges::find_if(lines_, is_fatal);
     // What a daemon survives does not explain its death.
     auto match = first_match(
         lines_, [&](const KnownFailure& row) { return fatal == lines_.end() || row.weight != Weight::incident; });
     std::vector<const LogLine*> shown;
     const auto show = [&](const LogLine* line) {
-        if (!holds(shown, line) && shown.size() < most_evidence) {
+        if (!contains(shown, line) && shown.size() < most_evidence) {
             shown.push_back(line);
         }
     };
@@ -129,10 +129,10 @@ void Log::explain(Diagnosis& diagnosis, const std::string& host) const {
         const auto& row = *match.row;
         const auto detail =
             row.detail_after.empty() ? "" : text_after(match.line->text, row.detail_after, row.detail_until);
-        diagnosis.kind = row.kind;
-        diagnosis.cause = replace_all(std::string(row.cause), "{}", detail);
-        diagnosis.remedy = row.remedy;
-        diagnosis.symptom = row.weight == Weight::symptom || row.kind == "credential_rejected";
+        diagnostic.kind = row.kind;
+        diagnostic.cause = replace_all(std::string(row.cause), "{}", detail);
+        diagnostic.remedy = row.remedy;
+        diagnostic.symptom = row.weight == Weight::symptom || row.kind == "credential_rejected";
         show(match.line);
     }
     if (fatal != lines_.end()) {
@@ -147,27 +147,27 @@ void Log::explain(Diagnosis& diagnosis, const std::string& host) const {
     }
     std::ranges::sort(shown);
     for (const auto* line : shown) {
-        diagnosis.evidence.push_back(fmt::format("{}, {}: {}", host, line->source, line->text));
+        diagnostic.evidence.push_back(fmt::format("{}, {}: {}", host, line->source, line->text));
     }
     if (fatal != lines_.end() && (match.row == nullptr || match.row->kind == "reconfigure_failed")) {
-        diagnosis.cause = text_after(fatal->text, "fatal: ", "\n");
+        diagnostic.cause = text_after(fatal->text, "fatal: ", "\n");
     }
-    diagnosis.symptom = diagnosis.symptom || (match.row == nullptr && fatal == lines_.end());
+    diagnostic.symptom = diagnostic.symptom || (match.row == nullptr && fatal == lines_.end());
 }
 
-void add_controller_evidence(Diagnosis& diagnosis, const Log& about_node, const std::string& controller) {
-    Diagnosis theirs;
+void add_controller_evidence(Diagnostic& diagnostic, const Log& about_node, const std::string& controller) {
+    Diagnostic theirs;
     about_node.explain(theirs, controller);
-    if (theirs.kind.empty() || (!diagnosis.symptom && theirs.kind != diagnosis.kind)) {
+    if (theirs.kind.empty() || (!diagnostic.symptom && theirs.kind != diagnostic.kind)) {
         return;
     }
-    append(diagnosis.evidence, theirs.evidence);
+    append(diagnostic.evidence, theirs.evidence);
     const bool says_little = theirs.kind == "config_differs" || theirs.kind == "not_responding";
-    if (diagnosis.kind.empty() || (!theirs.symptom && !says_little)) {
-        diagnosis.kind = theirs.kind;
-        diagnosis.cause = theirs.cause;
-        diagnosis.remedy = theirs.remedy;
-        diagnosis.symptom = theirs.symptom;
+    if (diagnostic.kind.empty() || (!theirs.symptom && !says_little)) {
+        diagnostic.kind = theirs.kind;
+        diagnostic.cause = theirs.cause;
+        diagnostic.remedy = theirs.remedy;
+        diagnostic.symptom = theirs.symptom;
     }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 #include "diagnose/failure_table.hpp"
 
 namespace slurmwright {
@@ -25,7 +25,7 @@ public:
     [[nodiscard]] Log about(const Strings& names) const;
 
     // Fills in the cause, remedy and evidence, as far as the log knows them. `host` labels the evidence.
-    void explain(Diagnosis& diagnosis, const std::string& host) const;
+    void explain(Diagnostic& diagnostic, const std::string& host) const;
 
 private:
     std::vector<LogLine> lines_;
@@ -33,6 +33,6 @@ private:
 };
 
 // For a node's failure: adds what the controller logged about it, and prefers a cause found there to a symptom.
-void add_controller_evidence(Diagnosis& diagnosis, const Log& about_node, const std::string& controller);
+void add_controller_evidence(Diagnostic& diagnostic, const Log& about_node, const std::string& controller);
 
 } // namespace slurmwright

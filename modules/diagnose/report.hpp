@@ -1,17 +1,17 @@
 #pragma once
 
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 #include "slurm/live.hpp"
 
 namespace slurmwright {
 
 // Joins the diagnoses that differ only in their host, and puts causes before symptoms.
-Diagnoses fold_diagnoses(const Diagnoses& diagnoses);
+Diagnostics fold_diagnostics(const Diagnostics& diagnostics);
 
 // The block that an admin reads, as lines.
-Strings report_lines(const Diagnoses& folded);
+Strings report_lines(const Diagnostics& folded);
 
 // Why the controller cannot give this node work. Nothing for one that is ready, dormant, or held back by an admin.
-std::optional<Diagnosis> explain_node(const std::string& name, const LiveNode* node);
+std::optional<Diagnostic> explain_node(const std::string& name, const LiveNode* node);
 
 } // namespace slurmwright

@@ -151,7 +151,7 @@ Placement place_jobs(const ClusterView& view, const Settings& settings, const st
         const Rank rank{field(line, "State") != "UP", parse_integer(field(line, "PriorityTier")).value_or(0),
                         field(line, "Default") != "YES", name};
         for (const auto& node :
-             wanted.empty() || holds(wanted, name) ? listed_hosts(field(line, "Nodes")) : Strings{}) {
+             wanted.empty() || contains(wanted, name) ? listed_hosts(field(line, "Nodes")) : Strings{}) {
             auto& kept = best.try_emplace(node, rank).first->second;
             kept = std::min(kept, rank);
         }

@@ -137,7 +137,7 @@ std::vector<Mount> shared_mounts(std::string_view table, const Strings& also) {
             continue;
         }
         const Mount mount{unescaped_mount_field(fields[1]), fields[2], unescaped_mount_field(fields[0]),
-                          holds(split(fields[3], ','), "ro")};
+                          contains(split(fields[3], ','), "ro")};
         // What the automounter has mounted just now is chance.
         const bool by_chance = std::ranges::any_of(automatic, [&](const std::string& folder) {
             return mount.path == folder || mount.path.starts_with(folder + "/");
@@ -145,8 +145,9 @@ std::vector<Mount> shared_mounts(std::string_view table, const Strings& also) {
         if (mount.type == "autofs") {
             automatic.push_back(mount.path);
         }
-        const bool shared = holds(shared_types, mount.type) && !mount.path.starts_with("/proc/");
-        if (by_chance ? holds(also, mount.path) && !by_path.contains(mount.path) : shared || holds(also, mount.path)) {
+        const bool shared = contains(shared_types, mount.type) && !mount.path.starts_with("/proc/");
+        if (by_chance ? contains(also, mount.path) && !by_path.contains(mount.path)
+                      : shared || contains(also, mount.path)) {
             by_path[mount.path] = mount;
         }
     }

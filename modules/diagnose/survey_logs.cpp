@@ -38,18 +38,18 @@ bool is_quotation(const LogEntry& entry) {
 }
 
 // The table's verdict on one line. Nearly every line is ruled out by the cheap search that comes first.
-Diagnosis known_error(const std::string& line, bool from_daemon) {
-    Diagnosis diagnosis;
+Diagnostic known_error(const std::string& line, bool from_daemon) {
+    Diagnostic diagnostic;
     const auto may_match = [&](const KnownFailure& row) {
-        return (from_daemon || holds(host_kinds, row.kind)) &&
+        return (from_daemon || contains(host_kinds, row.kind)) &&
                contains(line, row.fragment.substr(0, row.fragment.find('*')));
     };
     if (std::ranges::any_of(known_failures(), may_match) || (from_daemon && contains(line, "fatal: "))) {
         Log log;
         log.add("", line);
-        log.explain(diagnosis, "");
+        log.explain(diagnostic, "");
     }
-    return diagnosis;
+    return diagnostic;
 }
 
 // Keeps the newest line of each finding.
@@ -165,7 +165,7 @@ Rows scan_logs(const HostLogs& logs, const Settings& settings) {
             ++text;
         }
         if (const auto known = known_error(entry.text, from_daemon); !known.cause.empty()) {
-            const bool over = holds(healing_kinds, known.kind) && entry.time < logs.verify_began;
+            const bool over = contains(healing_kinds, known.kind) && entry.time < logs.verify_began;
             add(over ? Result::noted : Result::failed,
                 fmt::format("{}{}: {}", entry.program, over ? ", but not since verify began" : "", known.cause));
         }

@@ -103,7 +103,7 @@ Row judge_url(const Url& url, const Json& answer) {
         const auto reason = contains(message, "]: ") ? text_after(message, "]: ", "\n") : message;
         return row(Result::failed, "does not answer: " + shortened(reason));
     }
-    if (url.statuses.empty() ? *status / 100 != 2 : !holds(url.statuses, *status)) {
+    if (url.statuses.empty() ? *status / 100 != 2 : !contains(url.statuses, *status)) {
         return row(Result::failed, fmt::format("answers with status {}", *status));
     }
     if (!contains(as_text(member(answer, "content")).value_or(""), url.text)) {

@@ -1,7 +1,7 @@
 #include "diagnose/survey_record.hpp"
 
 #include "base/coerce.hpp"
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 #include "slurm/hostlist.hpp"
 
 #include <map>

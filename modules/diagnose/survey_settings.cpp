@@ -33,7 +33,7 @@ std::vector<Entry> items_of(const Entry& options, const std::string& key, const 
                           fmt::format("{}[{}].", options.subject(key), index), options.findings());
         // A misspelt key would silently weaken a check.
         for (const auto& [name, value] : entry.map().items()) {
-            if (!holds(keys, lower(name))) {
+            if (!contains(keys, lower(name))) {
                 entry.error(shortened(name, 60), fmt::format("is unknown. The keys are {}.", prose_list(keys)),
                             contains(name, " ") ? "Quote text that holds a colon." : "");
             }
@@ -49,7 +49,7 @@ std::vector<Entry> items_of(const Entry& options, const std::string& key, const 
 std::string shell_text(const Entry& entry, std::string_view key) {
     constexpr std::size_t longest = 100'000; // the kernel's limit for one argument is a little higher
     auto text = replace_all(entry.text(key), "\r\n", "\n");
-    if (text.size() > longest || holds(text, '\0')) {
+    if (text.size() > longest || contains(text, '\0')) {
         entry.error(key, "must be text of at most 100,000 bytes.", "Put a longer script into a file.");
     }
     return text;
@@ -71,7 +71,7 @@ Strings slurm_options(const Entry& entry, std::string_view key) {
     for (const auto& option : options) {
         if (!option.starts_with("--") || option == "--") {
             entry.error(key, fmt::format("{} is no long option.", describe(option)), "Write --name=value.");
-        } else if (holds(ours, split(option, '=')[0])) {
+        } else if (contains(ours, split(option, '=')[0])) {
             entry.error(key, fmt::format("verify sets {} itself.", split(option, '=')[0]));
         }
     }

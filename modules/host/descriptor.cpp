@@ -1,6 +1,6 @@
 #include "host/descriptor.hpp"
 
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -20,10 +20,10 @@ void fail_with_errno(std::string_view action, std::string_view subject) {
         {EPERM, "Run the task with become, and check for the immutable attribute."},
         {EBUSY, "The file is a mount point: mount its folder instead."}};
     const int number = errno;
-    throw Failure(Diagnosis{.summary = fmt::format("Cannot {} {} on {{hosts}}.", action, subject),
-                            .cause = std::generic_category().message(number),
-                            .remedy = lookup(remedies, number),
-                            .kind = "host"});
+    throw Failure(Diagnostic{.summary = fmt::format("Cannot {} {} on {{hosts}}.", action, subject),
+                             .cause = std::generic_category().message(number),
+                             .remedy = lookup(remedies, number),
+                             .kind = "host"});
 }
 
 Descriptor::~Descriptor() {

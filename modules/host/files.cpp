@@ -1,6 +1,6 @@
 #include "host/files.hpp"
 
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 #include "base/encoding.hpp"
 #include "host/process.hpp"
 
@@ -31,15 +31,15 @@ std::pair<uid_t, gid_t> ids_of(const std::string& owner) {
     const auto number = parse_integer(user);
     const auto* account = number ? ::getpwuid(static_cast<uid_t>(*number)) : ::getpwnam(user.c_str());
     if (account == nullptr) {
-        throw Failure(Diagnosis{.summary = fmt::format("The user {} does not exist on {{hosts}}.", user),
-                                .remedy = "Create it, with the same uid on every host.",
-                                .kind = "unknown_user"});
+        throw Failure(Diagnostic{.summary = fmt::format("The user {} does not exist on {{hosts}}.", user),
+                                 .remedy = "Create it, with the same uid on every host.",
+                                 .kind = "unknown_user"});
     }
     const std::pair own{account->pw_uid, account->pw_gid};
     const auto* group = parts.size() > 1 && !parts[1].empty() ? ::getgrnam(std::string(parts[1]).c_str()) : nullptr;
     if (group == nullptr && parts.size() > 1 && !parts[1].empty()) {
-        throw Failure(Diagnosis{.summary = fmt::format("The group {} does not exist on {{hosts}}.", parts[1]),
-                                .kind = "unknown_user"});
+        throw Failure(Diagnostic{.summary = fmt::format("The group {} does not exist on {{hosts}}.", parts[1]),
+                                 .kind = "unknown_user"});
     }
     return {own.first, group != nullptr ? group->gr_gid : own.second};
 }

@@ -37,8 +37,8 @@ std::string options_file(const Unit& unit) {
         return path;
     }
     auto usual = (path_state("/etc/sysconfig").exists ? "/etc/sysconfig/" : "/etc/default/") + unit.name;
-    return unit.environment_files.empty() || holds(unit.environment_files, usual) ? usual
-                                                                                  : unit.environment_files.back();
+    return unit.environment_files.empty() || contains(unit.environment_files, usual) ? usual
+                                                                                     : unit.environment_files.back();
 }
 
 void add_drop_in(const Unit& unit, const std::string& name, const std::string& body) {
@@ -76,7 +76,7 @@ void set_conf_server(const Unit& unit, const std::string& servers) {
     if (lines.back().empty()) {
         lines.pop_back();
     }
-    if (!holds(lines, wanted)) {
+    if (!contains(lines, wanted)) {
         lines.push_back(wanted);
     }
     write_file(path, join(lines, "\n") + "\n", "root:root", 0644);

@@ -1,6 +1,6 @@
 #include "host/process.hpp"
 
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 #include "host/descriptor.hpp"
 
 #if __has_include(<boost/process/v1/child.hpp>)
@@ -112,9 +112,9 @@ Output run_or_fail(const Command& command) {
     auto output = run(command);
     if (!output.ok()) {
         throw Failure(
-            Diagnosis{.summary = fmt::format("`{}` failed on {{hosts}}.", shortened(join(command.argv, " "), 100)),
-                      .cause = output.complaint(),
-                      .kind = "command"});
+            Diagnostic{.summary = fmt::format("`{}` failed on {{hosts}}.", shortened(join(command.argv, " "), 100)),
+                       .cause = output.complaint(),
+                       .kind = "command"});
     }
     return output;
 }
@@ -133,7 +133,7 @@ std::string find_program(const std::string& name) {
 }
 
 void prefer_program_folder(const std::string& folder) {
-    if (folder.starts_with('/') && folder != "/usr/bin" && !holds(preferred_folders(), folder)) {
+    if (folder.starts_with('/') && folder != "/usr/bin" && !contains(preferred_folders(), folder)) {
         preferred_folders().push_back(folder);
     }
 }

@@ -1,6 +1,6 @@
 #include "host/slurm_client.hpp"
 
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 #include "host/files.hpp"
 
 #include <spdlog/spdlog.h>
@@ -34,7 +34,7 @@ std::string client_conf(const Config& config, std::optional<std::size_t> only_co
             if (key == "slurmctldhost" && only_controller && controllers++ != *only_controller) {
                 continue;
             }
-            if (holds(keys, key) || (key.starts_with("accountingstorage") && key != "accountingstorageenforce")) {
+            if (contains(keys, key) || (key.starts_with("accountingstorage") && key != "accountingstorageenforce")) {
                 text += spell_line({pair}) + "\n";
             }
         }
@@ -61,7 +61,7 @@ std::string SlurmClient::ask(Strings argv) const {
     const auto name = shortened(join(argv, " "), 60);
     auto output = run(std::move(argv), Seconds(30));
     if (!output.ok()) {
-        throw Failure(Diagnosis{
+        throw Failure(Diagnostic{
             .summary = fmt::format("`{}` failed on {{hosts}}.", name), .cause = output.complaint(), .kind = "command"});
     }
     return std::move(output.out);
@@ -105,9 +105,9 @@ std::optional<std::string> slurm_parser_complaint(const std::string& text) {
                              .limit = Seconds(20),
                              .environment = {{"SLURM_CONF", conf.path()}}});
     if (output.timed_out) {
-        throw Failure(Diagnosis{.summary = "scontrol on {hosts} hangs while it reads the new slurm.conf.",
-                                .remedy = "Check that users and host names resolve on this host.",
-                                .kind = "command"});
+        throw Failure(Diagnostic{.summary = "scontrol on {hosts} hangs while it reads the new slurm.conf.",
+                                 .remedy = "Check that users and host names resolve on this host.",
+                                 .kind = "command"});
     }
     return output.ok() ? std::nullopt : std::optional(replace_all(output.err, conf.path(), slurm_conf));
 }

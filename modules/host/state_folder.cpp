@@ -1,7 +1,7 @@
 #include "host/state_folder.hpp"
 
 #include "base/coerce.hpp"
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 #include "base/encoding.hpp"
 #include "host/files.hpp"
 #include "slurm/hostlist.hpp"
@@ -55,9 +55,9 @@ Record load_record(const std::string& name) {
     }
     if (format > format_version) {
         throw Failure(
-            Diagnosis{.summary = fmt::format("{} on {{hosts}} has format {}, from a later Slurmwright.", path, format),
-                      .remedy = fmt::format("Upgrade Slurmwright: this one reads format {}.", format_version),
-                      .kind = "refused"});
+            Diagnostic{.summary = fmt::format("{} on {{hosts}} has format {}, from a later Slurmwright.", path, format),
+                       .remedy = fmt::format("Upgrade Slurmwright: this one reads format {}.", format_version),
+                       .kind = "refused"});
     }
     spdlog::warn(
         "{} is damaged, and is ignored: daemons are judged by their files, and nothing can be rolled back to it.",
@@ -115,10 +115,10 @@ HostLock::HostLock(Purpose purpose) {
     for (const Stopwatch clock; folder_.is_open() && ::flock(folder_.number(), kind | LOCK_NB) != 0; clock.pause()) {
         if (clock.past(patience)) {
             throw Failure(
-                Diagnosis{.summary = "Another run is still at work on {hosts}.",
-                          .cause = fmt::format("it has held the lock on {} for {} s", state_folder, patience.count()),
-                          .remedy = "Wait for it to end, then run again.",
-                          .kind = "refused"});
+                Diagnostic{.summary = "Another run is still at work on {hosts}.",
+                           .cause = fmt::format("it has held the lock on {} for {} s", state_folder, patience.count()),
+                           .remedy = "Wait for it to end, then run again.",
+                           .kind = "refused"});
         }
     }
 }

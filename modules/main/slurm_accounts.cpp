@@ -16,7 +16,7 @@ void run_slurm_accounts(Call& call) {
         changes = converge_accounts(declared, config.value("ClusterName"), SlurmClient(config),
                                     call.check_mode || !findings.errors.empty());
     } catch (const Failure& failure) {
-        append(findings.errors, failure.diagnoses);
+        append(findings.errors, failure.diagnostics);
     }
     findings.throw_errors();
     Strings lines;

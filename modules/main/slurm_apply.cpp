@@ -8,13 +8,13 @@ namespace {
 
 void verify(Call& call, const Order& order, const OrderContext& context, OrderResult& result) {
     const auto verdict = verify_cluster(order, context, result);
-    result.outcome.diagnoses = verdict.diagnoses;
+    result.outcome.diagnostics = verdict.diagnostics;
     call.result["carry"]["assignments"] = verdict.recovery;
     call.result["carry"]["verdicts"] = verdict.hosts;
-    call.result["trouble"] = !verdict.diagnoses.empty();
-    if (!verdict.diagnoses.empty() && verdict.recovery.empty()) {
-        call.result["diagnosis"] = verdict.diagnoses;
-        call.result["report"] = report_lines(verdict.diagnoses);
+    call.result["trouble"] = !verdict.diagnostics.empty();
+    if (!verdict.diagnostics.empty() && verdict.recovery.empty()) {
+        call.result["diagnosis"] = verdict.diagnostics;
+        call.result["report"] = report_lines(verdict.diagnostics);
     }
 }
 

@@ -25,8 +25,8 @@ void run_slurm_health(Call& call) {
     std::map<std::string, Strings> by_reason;
     Strings ready;
     std::set<std::string> unready;
-    for (const auto& diagnosis : report.diagnoses) {
-        unready.insert(diagnosis.hosts.begin(), diagnosis.hosts.end());
+    for (const auto& diagnostic : report.diagnostics) {
+        unready.insert(diagnostic.hosts.begin(), diagnostic.hosts.end());
     }
     for (const auto& name : nodes) {
         const auto& node = lookup(report.nodes, name);
@@ -46,11 +46,12 @@ void run_slurm_health(Call& call) {
         call.result["drained"].push_back({{"nodes", fold_hostlist(names)}, {"reason", reason}});
         call.findings.warn(fmt::format("{} is out of service: {}", fold_hostlist(names), reason));
     }
-    if (!report.diagnoses.empty()) {
-        if (holds(config.controllers, short_hostname()) && has_systemd()) {
-            add_controller_log(report.diagnoses, report.nodes, conf_path, epoch_now() - log_lookback, short_hostname());
+    if (!report.diagnostics.empty()) {
+        if (contains(config.controllers, short_hostname()) && has_systemd()) {
+            add_controller_log(report.diagnostics, report.nodes, conf_path, epoch_now() - log_lookback,
+                               short_hostname());
         }
-        throw Failure(report.diagnoses);
+        throw Failure(report.diagnostics);
     }
 }
 

@@ -30,8 +30,8 @@ void run_slurm_node(Call& call) {
     }
     if (drains) {
         wait_for_jobs(client, nodes, Seconds(call.number("timeout")));
-    } else if (const auto report = await_nodes(client, {.required = changed}); !report.diagnoses.empty()) {
-        throw Failure(report.diagnoses);
+    } else if (const auto report = await_nodes(client, {.required = changed}); !report.diagnostics.empty()) {
+        throw Failure(report.diagnostics);
     }
 }
 

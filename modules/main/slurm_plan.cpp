@@ -26,7 +26,7 @@ World observe_world(Call& call, const Request& request) {
     // The controller looks at itself again, now that it holds the lock.
     auto own = read_observe_request(options, request.acting_host, call.prefix);
     for (const auto& seen : request.stands_in() ? world.hosts : std::vector<Observation>{}) {
-        own.duties = holds(seen.hosts, request.acting_host) ? seen.duties : own.duties;
+        own.duties = contains(seen.hosts, request.acting_host) ? seen.duties : own.duties;
     }
     own.with_secrets = true;
     const bool managed = std::exchange(own.duties.control, true);
@@ -45,7 +45,7 @@ void run_slurm_plan(Call& call) {
     prefer_program_folder(call.text("bin_dir"));
     auto request = read_request(call.options, call.prefix, call.findings);
     const auto& declaration = request.declaration;
-    if (call.for_role && holds(declaration.backup_hosts, call.host)) {
+    if (call.for_role && contains(declaration.backup_hosts, call.host)) {
         request.acting_host = call.host;
     }
     // Without these there is no file to find further faults in.
@@ -82,7 +82,7 @@ void run_slurm_plan(Call& call) {
                                                    {"ohpc_gres_conf", gres_conf},
                                                    {"ohpc_cgroup_conf", cgroup_conf},
                                                    {"ohpc_mpi_conf", mpi_conf}}) {
-            call.result["ansible_facts"][variable] = {{"changed", holds(written, file)}};
+            call.result["ansible_facts"][variable] = {{"changed", contains(written, file)}};
         }
     }
 }

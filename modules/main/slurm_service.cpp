@@ -9,7 +9,7 @@ void run_slurm_service(Call& call) {
     const Strings daemons{munge, slurmdbd, slurmctld, slurmd, sackd, slurmrestd};
     auto name = replace_all(lower(trim(call.text("name"))), ".service", "");
     name = name == "munged" ? munge : name;
-    if (!holds(daemons, name)) {
+    if (!contains(daemons, name)) {
         call.findings.error("name",
                             fmt::format("must be one of {}, not \"{}\".", join(daemons, ", "), shortened(name, 80)),
                             suggestion(closest_word(name, daemons)));
@@ -29,7 +29,7 @@ void run_slurm_service(Call& call) {
     const auto unit = read_unit(name);
     if (!unit.loaded && !call.check_mode) {
         throw Failure(
-            Diagnosis{.summary = name + " is not installed on {hosts}.", .remedy = "Install it.", .kind = "no_unit"});
+            Diagnostic{.summary = name + " is not installed on {hosts}.", .remedy = "Install it.", .kind = "no_unit"});
     }
     auto steps = call.has("state") ? converge_service(request) : Steps{};
     if (call.has("enabled") && call.flag("enabled") != unit.enabled) {

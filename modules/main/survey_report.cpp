@@ -44,7 +44,7 @@ void run_survey_report(Call& call) {
     } else if (record && !gathered.cluster.cluster.empty()) {
         lines.push_back(fmt::format("{} already says all this.", call.text("record")));
     }
-    if (settings.verifying && holds(paths, call.text("record"))) {
+    if (settings.verifying && contains(paths, call.text("record"))) {
         call.findings.error(call.prefix + "report", "would overwrite the record.", "Give it another name.");
         call.findings.throw_errors();
     }

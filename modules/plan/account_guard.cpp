@@ -29,15 +29,15 @@ public:
 private:
     // A time counts as one TRES without a name.
     static TresCounts amounts(const std::string& parameter, const std::string& value) {
-        return holds_tres(parameter) ? counts_in(value) : TresCounts{{"", slurm_seconds(value).value_or(0) / 60}};
+        return takes_tres(parameter) ? counts_in(value) : TresCounts{{"", slurm_seconds(value).value_or(0) / 60}};
     }
 
     void check(const std::string& holder, const Fields& limits, const Fields& spent, bool can_be_overridden) {
         for (const auto& [parameter, value] : limits) {
-            const bool is_budget = holds(budget_limits, parameter);
+            const bool is_budget = contains(budget_limits, parameter);
             // Only limits on minutes end a running job. A job that waits for a budget runs once usage has decayed.
             const bool applies =
-                job_.pending ? holds(per_job_limits, parameter) : is_budget || parameter == "MaxTRESMinsPerJob";
+                job_.pending ? contains(per_job_limits, parameter) : is_budget || parameter == "MaxTRESMinsPerJob";
             for (const auto& [tres, limit] : applies ? amounts(parameter, value) : TresCounts{}) {
                 const bool is_shared = parameter.starts_with("Grp");
                 const auto name = fmt::format("{} {} {}", parameter, tres, is_shared ? holder : "");
@@ -94,7 +94,7 @@ void add_to_risk(Risk& risk, const ChargedJob& job) {
     (job.pending ? risk.pending : risk.running).push_back(fmt::format("{} ({})", job.id, job.owner.user));
 }
 
-Diagnosis refusal_over_jobs(const std::string& change, const Risk& risk) {
+Diagnostic refusal_over_jobs(const std::string& change, const Risk& risk) {
     return {.summary = fmt::format("Refused: {} would end or strand {}.", change, risk.jobs()),
             .remedy = "Wait for the jobs, cancel them, or change them with `scontrol update job`.",
             .kind = "refused"};
@@ -102,7 +102,7 @@ Diagnosis refusal_over_jobs(const std::string& change, const Risk& risk) {
 
 } // namespace
 
-Diagnoses refused_account_changes(const AccountsPlan& plan, const AccountUse& use) {
+Diagnostics refused_account_changes(const AccountsPlan& plan, const AccountUse& use) {
     const auto is_removed = [&](const std::string& qos) {
         return plan.held.qos.contains(qos) && !plan.wanted.qos.contains(qos);
     };
@@ -139,12 +139,12 @@ Diagnoses refused_account_changes(const AccountsPlan& plan, const AccountUse& us
     return refused.errors;
 }
 
-Diagnoses refused_cluster_removal(const std::string& cluster, const std::vector<ChargedJob>& jobs) {
+Diagnostics refused_cluster_removal(const std::string& cluster, const std::vector<ChargedJob>& jobs) {
     Risk risk;
     for (const auto& job : jobs) {
         add_to_risk(risk, job);
     }
-    return jobs.empty() ? Diagnoses{} : Diagnoses{refusal_over_jobs("removing cluster " + cluster, risk)};
+    return jobs.empty() ? Diagnostics{} : Diagnostics{refusal_over_jobs("removing cluster " + cluster, risk)};
 }
 
 } // namespace slurmwright

@@ -29,8 +29,8 @@ Steps account_steps(const Request& request, const World& world, const Target& ta
         step.reason = prose_list(lines);
         plan.diffs.push_back({"", "accounting", accounts_listing(changes, false), accounts_listing(changes, true)});
     } catch (const Failure& failure) {
-        if (!database_starts || failure.diagnoses[0].kind != "command") {
-            append(findings.errors, failure.diagnoses);
+        if (!database_starts || failure.diagnostics[0].kind != "command") {
+            append(findings.errors, failure.diagnostics);
         }
     }
     return {step};

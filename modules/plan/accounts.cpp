@@ -94,8 +94,8 @@ private:
                 if (lookup(*from, parameter) != lookup(to, parameter)) {
                     before[parameter] = lookup(*from, parameter);
                     after[parameter] = lookup(to, parameter);
-                    plan_.changes_budgets |= holds(budget_limits, parameter) || parameter == "Parent";
-                    plan_.concerns_jobs |= plan_.changes_budgets || holds(per_job_limits, parameter);
+                    plan_.changes_budgets |= contains(budget_limits, parameter) || parameter == "Parent";
+                    plan_.concerns_jobs |= plan_.changes_budgets || contains(per_job_limits, parameter);
                 }
             }
         }

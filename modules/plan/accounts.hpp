@@ -51,7 +51,7 @@ struct AccountUse {
 };
 
 // The changes that would end a job, leave one pending for good, or keep slurmctld from starting.
-Diagnoses refused_account_changes(const AccountsPlan& plan, const AccountUse& use);
-Diagnoses refused_cluster_removal(const std::string& cluster, const std::vector<ChargedJob>& jobs);
+Diagnostics refused_account_changes(const AccountsPlan& plan, const AccountUse& use);
+Diagnostics refused_cluster_removal(const std::string& cluster, const std::vector<ChargedJob>& jobs);
 
 } // namespace slurmwright

@@ -118,7 +118,7 @@ Strings describe_changes(const Config& before, const Config& after) {
     }
     for (const auto& name : keys_of_both(before.files, after.files)) {
         const bool described = name == slurm_conf || name == cgroup_conf || name == gres_conf ||
-                               holds(after.document.includes, name) || holds(before.document.includes, name);
+                               contains(after.document.includes, name) || contains(before.document.includes, name);
         if (!described && (before.files.contains(name) != after.files.contains(name) ||
                            file_meaning(name, before.files.at(name)) != file_meaning(name, after.files.at(name)))) {
             changes.push_back(name);

@@ -86,9 +86,9 @@ void check_hosts(const Request& request, const World& world, const Target& targe
             }
         }
         for (const auto& host : seen.hosts) {
-            const bool is_backup = holds(declaration.backup_hosts, host);
+            const bool is_backup = contains(declaration.backup_hosts, host);
             if (seen.duties.control && host != declaration.control_host && !is_backup &&
-                !holds(target.after.controllers, host)) {
+                !contains(target.after.controllers, host)) {
                 errors.add(fmt::format("{}enable.control is true on {{hosts}}, which is no controller.", prefix),
                            fmt::format("List it in {}slurm_backup_control_hosts, or turn the flag off.", prefix),
                            {host});

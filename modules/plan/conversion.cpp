@@ -1,6 +1,6 @@
 #include "plan/conversion.hpp"
 
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 #include "plan/host_steps.hpp"
 
 namespace slurmwright {
@@ -9,10 +9,10 @@ namespace {
 // Before 23.02, slurmdbd would alter the tables all the same.
 void check_database_window(Version installed, std::int64_t schema) {
     const auto oldest = oldest_compatible(installed);
-    Diagnosis refusal{.cause = fmt::format("the database has schema {}, and Slurm {} uses {}", schema, installed.text(),
-                                           database_schema(installed)),
-                      .now = "The database is untouched.",
-                      .kind = "refused"};
+    Diagnostic refusal{.cause = fmt::format("the database has schema {}, and Slurm {} uses {}", schema,
+                                            installed.text(), database_schema(installed)),
+                       .now = "The database is untouched.",
+                       .kind = "refused"};
     if (schema > database_schema(installed) && installed <= newest_known) {
         refusal.summary =
             fmt::format("Refused: slurmdbd {} on {{hosts}} is a downgrade for its database.", installed.text());

@@ -18,7 +18,7 @@ std::vector<Risk> find_risks(const std::vector<Hazard>& hazards, const Queue& qu
         Risk risk{.change = hazard.change};
         for (const auto& job : queue.jobs) {
             if (hazard.threatens(job, queue)) {
-                (job.holds_nodes() ? risk.running : risk.pending).push_back(fmt::format("{} ({})", job.id, job.user));
+                (job.is_allocated() ? risk.running : risk.pending).push_back(fmt::format("{} ({})", job.id, job.user));
             }
         }
         // A closed partition still runs what it holds. A drained node does not.
@@ -30,8 +30,8 @@ std::vector<Risk> find_risks(const std::vector<Hazard>& hazards, const Queue& qu
     return risks;
 }
 
-Diagnoses refusals(const std::vector<Risk>& risks, OnBusy on_busy, const std::string& variable) {
-    Diagnoses refused;
+Diagnostics refusals(const std::vector<Risk>& risks, OnBusy on_busy, const std::string& variable) {
+    Diagnostics refused;
     for (const auto& risk : risks) {
         if (on_busy == OnBusy::force || (on_busy == OnBusy::drain && risk.ends_by_waiting)) {
             continue;

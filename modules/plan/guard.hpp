@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 #include "plan/observation.hpp"
 
 #include <functional>
@@ -46,6 +46,6 @@ struct Risk {
 std::vector<Risk> find_risks(const std::vector<Hazard>& hazards, const Queue& queue);
 
 // The risks that `on_busy` does not accept, with the way forward. `variable` is the user's name for that choice.
-Diagnoses refusals(const std::vector<Risk>& risks, OnBusy on_busy, const std::string& variable);
+Diagnostics refusals(const std::vector<Risk>& risks, OnBusy on_busy, const std::string& variable);
 
 } // namespace slurmwright

@@ -126,10 +126,10 @@ public:
             const auto threatens = [name](const Job& job, const Queue& queue) {
                 const auto* reservation = reservation_of(job, queue);
                 const auto may_be_its = [&](const Strings& list) {
-                    return holds(list, name) && holds(list, job.partitions);
+                    return contains(list, name) && contains(list, job.partitions);
                 };
-                return holds(split(job.partitions, ','), name) ||
-                       (job.holds_nodes() && std::ranges::any_of(queue.partition_lists, may_be_its)) ||
+                return contains(split(job.partitions, ','), name) ||
+                       (job.is_allocated() && std::ranges::any_of(queue.partition_lists, may_be_its)) ||
                        (reservation != nullptr && reservation->partition == name);
             };
             const bool by_hand = before_.partition(name) == nullptr;
@@ -151,7 +151,7 @@ public:
                    });
         });
         const auto threatens = [&before = before_, &after = after_](const Job& job, const Queue&) {
-            const auto required = job.holds_nodes() ? Strings{} : listed_hosts(job.required_nodes);
+            const auto required = job.is_allocated() ? Strings{} : listed_hosts(job.required_nodes);
             const auto fits = [&](const Config& config) {
                 return std::ranges::any_of(words(job.partitions, ","), [&](const std::string& name) {
                     const auto* partition = config.partition(name);
@@ -202,22 +202,22 @@ public:
             before_, after_, [](const NodeDefinition& node) { return resource_names(lookup(node.fields, "gres")); });
         auto licenses = resource_names(before_.value("Licenses"));
         std::erase_if(licenses,
-                      [kept = resource_names(after_.value("Licenses"))](auto& name) { return holds(kept, name); });
+                      [kept = resource_names(after_.value("Licenses"))](auto& name) { return contains(kept, name); });
         if (!features.empty()) {
             hazards.push_back(
                 {"Removing the feature " + prose_list(features), [features](const Job& job, const Queue&) {
-                     return !job.holds_nodes() && any_in(feature_names(job.features), features);
+                     return !job.is_allocated() && any_in(feature_names(job.features), features);
                  }});
         }
         if (!gres.empty()) {
             hazards.push_back({"Removing the GRES " + prose_list(gres), [gres](const Job& job, const Queue&) {
-                                   return !job.holds_nodes() && any_in(resource_names(job.gres), gres);
+                                   return !job.is_allocated() && any_in(resource_names(job.gres), gres);
                                }});
         }
         if (!licenses.empty()) {
             hazards.push_back(
                 {"Removing the licence " + prose_list(licenses), [licenses](const Job& job, const Queue&) {
-                     return !job.holds_nodes() && any_in(resource_names(job.licenses), licenses);
+                     return !job.is_allocated() && any_in(resource_names(job.licenses), licenses);
                  }});
         }
     }
@@ -276,7 +276,7 @@ private:
 
 Hazard running_jobs_on(const Strings& nodes, const std::string& change) {
     const auto threatens = [set = NodeSet(nodes)](const Job& job, const Queue&) {
-        return job.holds_nodes() && set.meets(job.nodes);
+        return job.is_allocated() && set.meets(job.nodes);
     };
     return {change, threatens, nodes};
 }

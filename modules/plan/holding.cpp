@@ -55,7 +55,7 @@ std::string side_meaning(const Config& config) {
     std::string text;
     for (const auto& [name, body] : config.files) {
         const bool in_core =
-            name == slurm_conf || name == cgroup_conf || name == gres_conf || holds(config.document.includes, name);
+            name == slurm_conf || name == cgroup_conf || name == gres_conf || contains(config.document.includes, name);
         text += in_core ? "" : name + " " + file_meaning(name, body) + "\n";
     }
     return text;

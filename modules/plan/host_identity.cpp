@@ -5,7 +5,7 @@ namespace {
 
 const HostKeys& intact_keys(const KeyFolder& folder) {
     if (!folder.damage.empty()) {
-        throw Failure(Diagnosis{
+        throw Failure(Diagnostic{
             .summary = fmt::format("Refused: the host keys stored in {} are damaged.", folder.place),
             .cause = prose_list(folder.damage),
             .remedy = "Restore them from a backup. Or remove both files of each, and the host's present key is stored.",
@@ -40,9 +40,9 @@ Identity choose_identity(const KeyStore& store, const std::vector<KeyOffer>& off
         }
     }
     if (identity.keys.empty()) {
-        throw Failure(Diagnosis{.summary = fmt::format("There is no host key in {}, and none is stored in {}.",
-                                                       first.live.place, home.place),
-                                .remedy = "Make some with `ssh-keygen -A`."});
+        throw Failure(Diagnostic{.summary = fmt::format("There is no host key in {}, and none is stored in {}.",
+                                                        first.live.place, home.place),
+                                 .remedy = "Make some with `ssh-keygen -A`."});
     }
     for (const auto& [name, key] : identity.keys) {
         if (lookup(home.keys, name) != key) {

@@ -10,7 +10,7 @@ bool is_shared_folder(std::string path) {
     static const Strings shared{"/var/spool", "/var/lib", "/var/log",       "/var/run",
                                 "/var/tmp",   "/usr/etc", "/usr/local/etc", "/usr/local"};
     path.erase(path.find_last_not_of('/') + 1);
-    return path.rfind('/') == 0 || path.empty() || holds(shared, path);
+    return path.rfind('/') == 0 || path.empty() || contains(shared, path);
 }
 
 // An owner that ends in a colon leaves the group open.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/path_state.hpp"
 #include "slurm/live.hpp"
 
 namespace slurmwright {
@@ -42,15 +43,6 @@ struct DaemonState {
 };
 SLURMWRIGHT_JSON(DaemonState, installed, enabled, running, answers, binary_replaced, version, holds, unrecorded_since,
                  conf_server, converting, stale_key)
-
-struct PathState {
-    bool exists = false;
-    bool link = false;
-    std::string owner = {}; // user:group
-    int mode = 0;
-    std::string digest = {};
-};
-SLURMWRIGHT_JSON(PathState, exists, link, owner, mode, digest)
 
 // What a host's own variables ask of it.
 struct Duties {

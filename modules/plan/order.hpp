@@ -179,15 +179,15 @@ struct Outcome {
     std::string wave;
     bool unreachable = false;
     std::string error; // from Ansible, when the module gave no answer
-    Diagnoses diagnoses;
+    Diagnostics diagnostics;
     // "stopped", "working" or "failed"; "broken" if it worked before this order, and so speaks against the change.
     std::string slurmd;
     std::int64_t slurmd_started = 0; // by the node's clock, if this order started it
     bool rolled_back = false;
 
-    [[nodiscard]] bool failed() const { return unreachable || !error.empty() || !diagnoses.empty(); }
+    [[nodiscard]] bool failed() const { return unreachable || !error.empty() || !diagnostics.empty(); }
 };
-SLURMWRIGHT_JSON(Outcome, host, wave, unreachable, error, diagnoses, slurmd, slurmd_started, rolled_back)
+SLURMWRIGHT_JSON(Outcome, host, wave, unreachable, error, diagnostics, slurmd, slurmd_started, rolled_back)
 
 // The hosts that share each list of steps.
 std::map<Steps, Strings> fold_steps(const std::map<std::string, Steps>& by_host);

@@ -399,7 +399,7 @@ Plan make_plan(const Request& request, World& world, Findings& findings) {
     auto target = make_target(request, world, findings);
     // What the new text includes is on disk already, though the old text may not have named it.
     for (const auto& [name, body] : target.after.files) {
-        if (!holds(target.owned, name) && !target.narrowed) {
+        if (!contains(target.owned, name) && !target.narrowed) {
             world.controller.disk.emplace(name, body);
         }
     }

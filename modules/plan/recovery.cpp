@@ -11,7 +11,7 @@ namespace {
 // A backup that took over would serve the failed files again.
 Steps take_backup_back(const std::string& host, const std::string& conf_path, const Config& live) {
     auto steps = mirror_primary({}, conf_path, live, true);
-    if (holds(live.controllers, host)) {
+    if (contains(live.controllers, host)) {
         steps.push_back({Action::restart, slurmctld, "to hold the previous configuration"});
     } else {
         append(steps, {{Action::stop, slurmctld, "it was no controller"}, {Action::disable, slurmctld, "at boot"}});

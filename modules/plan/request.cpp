@@ -66,7 +66,7 @@ Request read_request(const Json& options, const std::string& prefix, Findings& f
     }
     const auto play = entry.list("play_hosts");
     request.play = {play.begin(), play.end()};
-    if (play.size() > 1 && holds(entry.list("defaulted"), "slurm_control_host")) {
+    if (play.size() > 1 && contains(entry.list("defaulted"), "slurm_control_host")) {
         entry.error("slurm_control_host", "is not set, which makes every host its own controller.",
                     "Set it to the controller's name in the inventory.");
     }

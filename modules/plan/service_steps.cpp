@@ -79,7 +79,7 @@ Steps backup_steps(const Request& request, const Observation& seen, const Config
     // A backup has no record of which further files are ours, so it is judged by those that Slurm looks for.
     auto files = after.files;
     std::erase_if(files, [&](const auto& file) {
-        return !holds(known_files, file.first) && !holds(after.document.includes, file.first);
+        return !contains(known_files, file.first) && !contains(after.document.includes, file.first);
     });
     const auto why = daemon.holds.meaning == Holdings(Config(files), daemon.release()).controller().meaning
                          ? stale_jwt(request, daemon)

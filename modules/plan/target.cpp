@@ -79,7 +79,7 @@ Target make_target(const Request& request, const World& world, Findings& finding
 
     // Files that are not ours stay, and still count: Slurm reads them too.
     auto files = state.disk;
-    std::erase_if(files, [&](const auto& file) { return holds(state.record.owned, file.first); });
+    std::erase_if(files, [&](const auto& file) { return contains(state.record.owned, file.first); });
     for (const auto& [name, body] : rendering.files) {
         files[name] = body;
         target.owned.push_back(name);

@@ -102,7 +102,7 @@ std::string Transition::restart_reason() const {
     held.at_start[jwt_key_aspect] = jwt_.empty() ? "" : lookup(daemon.holds.at_start, jwt_key_aspect);
     wanted.at_start[jwt_key_aspect] = jwt_;
     auto reasons = restart_reasons(held, wanted);
-    if (holds(reasons, node_table)) { // with other nodes, all that is said of nodes differs
+    if (contains(reasons, node_table)) { // with other nodes, all that is said of nodes differs
         std::erase_if(reasons, [](const std::string& name) { return name.starts_with("the hardware"); });
     }
     if (!reasons.empty()) {

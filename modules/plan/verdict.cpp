@@ -9,24 +9,24 @@ Tally::Tally(const std::vector<Outcome>& outcomes) {
     std::set<std::string> started;
     for (const auto& outcome : outcomes) {
         const auto& host = outcome.host;
-        append(diagnoses, outcome.diagnoses);
+        append(diagnostics, outcome.diagnostics);
         if (!outcome.unreachable) {
             reached[host] = std::max(reached[host], Json(outcome.wave).get<Wave>());
         }
         if (outcome.wave == "backups" && !outcome.unreachable &&
-            std::ranges::count(outcome.diagnoses, "state_not_shared", &Diagnosis::kind) == 0) {
+            std::ranges::count(outcome.diagnostics, "state_not_shared", &Diagnostic::kind) == 0) {
             backups.push_back(host);
         }
         if (outcome.failed()) {
             failed.push_back(host);
-            halted = halted || holds(Strings{"fence", "database", "controller"}, outcome.wave);
+            halted = halted || contains(Strings{"fence", "database", "controller"}, outcome.wave);
         }
         if (!outcome.error.empty()) {
-            diagnoses.push_back({.summary = outcome.unreachable ? "Ansible cannot reach {hosts}."
-                                                                : "The module did not run on {hosts}.",
-                                 .cause = shortened(join(words(outcome.error), " ")),
-                                 .hosts = {host},
-                                 .kind = "unreachable"});
+            diagnostics.push_back({.summary = outcome.unreachable ? "Ansible cannot reach {hosts}."
+                                                                  : "The module did not run on {hosts}.",
+                                   .cause = shortened(join(words(outcome.error), " ")),
+                                   .hosts = {host},
+                                   .kind = "unreachable"});
         }
         if (outcome.unreachable) {
             unreachable.push_back(host);
@@ -55,20 +55,20 @@ Strings Tally::touched() const {
     return sorted_unique(hosts);
 }
 
-Json verdicts(const Diagnoses& folded, const Strings& unreachable, const Strings& everyone) {
+Json verdicts(const Diagnostics& folded, const Strings& unreachable, const Strings& everyone) {
     Json lines = Json::array();
     std::set<std::string> judged;
-    const auto judge = [&](Strings hosts, const Diagnosis& diagnosis, bool lost) {
+    const auto judge = [&](Strings hosts, const Diagnostic& diagnostic, bool lost) {
         std::erase_if(hosts, [&](const std::string& host) {
             return lost != std::ranges::binary_search(unreachable, host) || !judged.insert(host).second;
         });
         if (!hosts.empty()) {
-            lines.push_back({{"hosts", hosts}, {"msg", diagnosis.headline()}, {"unreachable", lost}});
+            lines.push_back({{"hosts", hosts}, {"msg", diagnostic.headline()}, {"unreachable", lost}});
         }
     };
-    for (const auto& diagnosis : folded) {
-        judge(diagnosis.hosts, diagnosis, true);
-        judge(diagnosis.hosts, diagnosis, false);
+    for (const auto& diagnostic : folded) {
+        judge(diagnostic.hosts, diagnostic, true);
+        judge(diagnostic.hosts, diagnostic, false);
     }
     if (!folded.empty()) {
         judge(everyone, folded[0], false);

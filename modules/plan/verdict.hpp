@@ -14,9 +14,9 @@ public:
     // The nodes that must start again for a rollback to be whole.
     [[nodiscard]] Strings touched() const;
 
-    Diagnoses diagnoses;
+    Diagnostics diagnostics;
     Strings unreachable;
-    Strings failed; // every host with a diagnosis, or unreachable
+    Strings failed; // every host with a diagnostic, or unreachable
     Strings broken;
     Strings working;
     Strings stopped;                     // and not started again
@@ -28,6 +28,6 @@ public:
 };
 
 // One line for each group of hosts that fails the play. `everyone` also fails those that had no trouble of their own.
-Json verdicts(const Diagnoses& folded, const Strings& unreachable, const Strings& everyone);
+Json verdicts(const Diagnostics& folded, const Strings& unreachable, const Strings& everyone);
 
 } // namespace slurmwright

@@ -129,10 +129,10 @@ private:
                 findings_.error(subject, fmt::format("{} needs Slurm {}, and this is {}.", value, needed.text(),
                                                      held_.version.text()));
             }
-            for (const auto& [tres, count] : holds_tres(parameter) ? counts_in(value) : TresCounts{}) {
-                if (!holds(held_.tres, tres)) {
+            for (const auto& [tres, count] : takes_tres(parameter) ? counts_in(value) : TresCounts{}) {
+                if (!contains(held_.tres, tres)) {
                     const auto likely =
-                        holds(held_.tres, "gres/" + tres) ? "gres/" + tres : closest_word(tres, held_.tres);
+                        contains(held_.tres, "gres/" + tres) ? "gres/" + tres : closest_word(tres, held_.tres);
                     findings_.error(subject, fmt::format("accounting tracks no TRES {}.", tres),
                                     likely ? suggestion(likely) : "Add it to AccountingStorageTRES in slurm.conf.");
                 }
@@ -174,7 +174,7 @@ private:
             } else if (own.limits.contains("Parent") && ancestors.empty()) {
                 findings_.error(own.subject + ".parent", missing(parent.text(), above.absent),
                                 suggestion(closest_word(parent.account, names_in(wanted_.accounts))));
-            } else if (own.limits.contains("Parent") && holds(ancestors, key)) {
+            } else if (own.limits.contains("Parent") && contains(ancestors, key)) {
                 findings_.error(own.subject + ".parent", fmt::format("{} would lie within itself.", own.name));
             } else if (own.limits.contains("Parent") && ancestors.size() > deepest) {
                 findings_.error(own.subject + ".parent", fmt::format("accounts nest more than {} deep.", deepest));
@@ -222,7 +222,7 @@ private:
         for (auto& [user, record] : wanted_.users) {
             const auto& accounts = lookup(memberships, user);
             const auto current = lookup(record, "DefaultAccount");
-            if (accounts.empty() || holds(accounts, current)) {
+            if (accounts.empty() || contains(accounts, current)) {
                 continue;
             }
             const auto& gone = lookup(declared_.associations, {current}).absent

@@ -27,7 +27,7 @@ std::vector<std::pair<Strings, Fields>> query_rows(const AskSacctmgr& ask, Strin
             auto cell = std::string(cells[leading.size() + index]);
             if (columns[index].meaning == Meaning::flags) { // some are only slurmctld's own notes
                 auto flags = words(cell, ",");
-                std::erase_if(flags, [](const std::string& flag) { return !holds(qos_flag_names, flag); });
+                std::erase_if(flags, [](const std::string& flag) { return !contains(qos_flag_names, flag); });
                 cell = join(flags, ",");
             }
             if (auto value = cell.empty() ? "" : canonical_limit(columns[index], cell).value_or(lower(cell));
@@ -48,7 +48,7 @@ std::string AssociationKey::text() const {
 
 std::vector<AssociationKey> Accounts::lineage(AssociationKey key) const {
     std::vector<AssociationKey> keys;
-    while (associations.contains(key) && !holds(keys, key)) {
+    while (associations.contains(key) && !contains(keys, key)) {
         keys.push_back(key);
         key = {key.user.empty() ? lookup(associations.at(key), "Parent") : key.account};
     }
@@ -180,7 +180,7 @@ std::map<std::string, Fields> parse_partition_qos(std::string_view output) {
     std::map<std::string, Fields> partitions;
     for (const auto line : split(output, '\n')) {
         for (const std::string key : {"QoS", "AllowQos", "DenyQos"}) {
-            if (const auto value = text_after(line, " " + key + "="); !holds(Strings{"", "N/A", "ALL"}, value)) {
+            if (const auto value = text_after(line, " " + key + "="); !contains(Strings{"", "N/A", "ALL"}, value)) {
                 partitions[lower(text_after(line, "PartitionName="))][key] = lower(value);
             }
         }

@@ -46,7 +46,7 @@ std::string Config::value(std::string_view key) const {
 }
 
 bool Config::has_flag(std::string_view key, std::string_view flag) const {
-    return holds(words(lower(value(key)), ","), lower(flag));
+    return contains(words(lower(value(key)), ","), lower(flag));
 }
 
 const Node* Config::node(const std::string& name) const {

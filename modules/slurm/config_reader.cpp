@@ -1,6 +1,6 @@
 #include "slurm/config_reader.hpp"
 
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 #include "slurm/hostlist.hpp"
 #include "slurm/values.hpp"
 
@@ -112,7 +112,7 @@ void ConfigReader::read_setting(const Pair& pair) {
     static const Strings repeatable{"slurmctldhost", "prolog", "epilog", "prologslurmctld", "epilogslurmctld"};
     const auto key = lower(pair.key);
     auto& value = config_.settings[key];
-    if (holds(repeatable, key) && !value.empty()) {
+    if (contains(repeatable, key) && !value.empty()) {
         value.append(",").append(pair.value);
     } else {
         value = pair.value;

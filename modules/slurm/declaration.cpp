@@ -33,10 +33,10 @@ void read_slurm_settings(const Entry& options, Declaration& declaration) {
     settings.set({"ClusterName", declaration.cluster_name, options.subject("cluster_name")});
     read_settings(given ? options["default_config"] : bare_defaults(declaration), options.subject("default_config"),
                   Scope::slurm, settings, options.findings());
-    const bool ours = !given || holds(untouched, "default_config");
+    const bool ours = !given || contains(untouched, "default_config");
     for (auto& setting : settings) {
         const auto& variable = given && ours ? lookup(variable_of, lower(setting.key)) : "";
-        setting.our_default = ours && (variable.empty() || holds(untouched, variable));
+        setting.our_default = ours && (variable.empty() || contains(untouched, variable));
         setting.subject = variable.empty() ? setting.subject : options.subject(variable);
     }
     for (const auto* key : {"extra_config", "config"}) {
@@ -48,7 +48,7 @@ void read_controllers(const Entry& options, Declaration& declaration) {
     declaration.control_host = options.name("slurm_control_host");
     declaration.control_address = options.name("slurm_control_host_address", false);
     for (const auto& host : options.list("slurm_backup_control_hosts")) {
-        if (!is_plain_name(host) || host == declaration.control_host || holds(declaration.backup_hosts, host)) {
+        if (!is_plain_name(host) || host == declaration.control_host || contains(declaration.backup_hosts, host)) {
             options.error("slurm_backup_control_hosts",
                           fmt::format("{} is no host name, or is a controller already.", describe(host)));
         } else {
@@ -60,7 +60,7 @@ void read_controllers(const Entry& options, Declaration& declaration) {
 void read_texts(const Entry& options, Declaration& declaration) {
     for (const auto* key : {"files", "templates"}) {
         for (const auto& [name, body] : options[key].items()) {
-            const bool climbs = holds(split(name, '/'), "..") || (contains(name, "/") && !name.starts_with('/'));
+            const bool climbs = contains(split(name, '/'), "..") || (contains(name, "/") && !name.starts_with('/'));
             if (!is_plain_name(name) || climbs || name.ends_with('/') || name == "." || name == slurmdbd_conf ||
                 name == slurm_key) {
                 options.error(key, fmt::format("{} cannot be written.", describe(name)),

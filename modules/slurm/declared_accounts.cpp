@@ -92,14 +92,14 @@ public:
     [[nodiscard]] DeclaredEntry read(const Entry& entry) const {
         // A key that was passed over could widen what `state: absent` removes.
         for (const auto& [key, value] : entry.map().items()) {
-            if (!holds(keys_, lower(key))) {
+            if (!contains(keys_, lower(key))) {
                 entry.error(shortened(key, 80), fmt::format("is no key of {}.", noun_),
                             matches(key).size() == 1 ? "Put it under params." : suggestion(closest_word(key, keys_)));
             }
         }
         const auto state = lower(entry.text("state"));
         DeclaredEntry declared{entry.subject(), name(entry, "name"), state == "absent"};
-        if (!holds(Strings{"", "present", "absent"}, state)) {
+        if (!contains(Strings{"", "present", "absent"}, state)) {
             entry.error("state", fmt::format("must be present or absent, not {}.", describe(state)));
         }
         const auto params = entry.has("params") ? as_map(entry["params"]) : std::optional<Json>(Json::object());
@@ -157,7 +157,8 @@ private:
             entry.error(place, fmt::format("must be {}, not {}.",
                                            meaning_in_words(one_tres.empty() ? column.meaning : Meaning::count),
                                            describe(text ? Json(*text) : value)));
-        } else if (canonical->empty() && holds(Strings{"Description", "Organization", "DefaultAccount"}, parameter)) {
+        } else if (canonical->empty() &&
+                   contains(Strings{"Description", "Organization", "DefaultAccount"}, parameter)) {
             entry.error(place, "cannot be empty.", "Leave it out to keep what is there.");
         } else if (!(limit != nullptr ? declared.limits : declared.record).emplace(parameter, *canonical).second) {
             entry.error(place, fmt::format("gives {} a second time.", parameter), "Keep one of them.");

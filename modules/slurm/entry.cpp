@@ -83,7 +83,7 @@ std::vector<Entry> Entry::entries(std::string_view key) const {
 
 void Entry::warn_of_misspellings(const Strings& known) const {
     for (const auto& [key, value] : map_.items()) {
-        if (const auto likely = holds(known, lower(key)) ? std::nullopt : closest_word(key, known)) {
+        if (const auto likely = contains(known, lower(key)) ? std::nullopt : closest_word(key, known)) {
             findings_->warn(fmt::format("{} is ignored. {}", subject(key), suggestion(likely)));
         }
     }

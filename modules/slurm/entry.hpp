@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/coerce.hpp"
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 
 #include <map>
 

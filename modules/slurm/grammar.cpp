@@ -158,7 +158,7 @@ private:
         } else if (!files_.contains(path)) {
             line.error = fmt::format("the included file {} does not exist.", shortened(path));
         }
-        if (!path.empty() && !holds(document.includes, path)) {
+        if (!path.empty() && !contains(document.includes, path)) {
             document.includes.push_back(path);
         }
         return line.error.empty() ? std::optional(path) : std::nullopt;
@@ -196,7 +196,7 @@ Document parse_text(const std::string& name, std::string text) {
 
 bool is_record_key(std::string_view key) {
     static const Strings keys{"nodename", "partitionname", "nodeset", "downnodes", "frontendname", "poweraction"};
-    return holds(keys, lower(key));
+    return contains(keys, lower(key));
 }
 
 bool is_valid_key(std::string_view key) {

@@ -13,7 +13,7 @@ namespace {
 constexpr std::int64_t largest_limit = 0xfffffffd;
 
 bool clears_limit(std::string_view text) {
-    return holds(Strings{"", "-1", "unlimited", "infinite"}, lower(text));
+    return contains(Strings{"", "-1", "unlimited", "infinite"}, lower(text));
 }
 
 std::string clock_text(std::int64_t seconds) {
@@ -44,9 +44,9 @@ std::optional<std::string> canonical_choices(Meaning meaning, const std::string&
             chosen.push_back(*flag);
         } else if ((meaning == Meaning::names && is_accounting_name(word)) ||
                    (meaning == Meaning::mode &&
-                    holds(Strings{"cancel", "gang", "requeue", "suspend", "within"}, word))) {
+                    contains(Strings{"cancel", "gang", "requeue", "suspend", "within"}, word))) {
             chosen.push_back(word);
-        } else if (meaning != Meaning::mode || !holds(Strings{"cluster", "off", "false"}, word)) {
+        } else if (meaning != Meaning::mode || !contains(Strings{"cluster", "off", "false"}, word)) {
             return std::nullopt;
         }
     }
@@ -233,7 +233,7 @@ std::string tres_text(const TresCounts& counts) {
     return join(items, ",");
 }
 
-bool holds_tres(std::string_view parameter) {
+bool takes_tres(std::string_view parameter) {
     return contains(parameter, "TRES");
 }
 

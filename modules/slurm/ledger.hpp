@@ -41,7 +41,7 @@ std::optional<TresCounts> parse_tres(std::string_view text);
 // The same for text that is known to be well-formed.
 TresCounts counts_in(std::string_view text);
 std::string tres_text(const TresCounts& counts);
-bool holds_tres(std::string_view parameter);
+bool takes_tres(std::string_view parameter);
 
 // The release that a declared value needs.
 Version first_release_with(Ledger ledger, const std::string& parameter, const std::string& value);

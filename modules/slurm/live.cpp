@@ -98,7 +98,7 @@ std::string facts_digest(const Json& facts) {
 }
 
 bool LiveNode::is(std::string_view flag) const {
-    return holds(words(state, "+*~#%!$@^-"), flag);
+    return contains(words(state, "+*~#%!$@^-"), flag);
 }
 
 bool LiveNode::dormant() const {

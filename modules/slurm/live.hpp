@@ -77,7 +77,7 @@ struct Job {
     std::int64_t submitted = 0;
 
     // Suspended and completing jobs hold nodes too.
-    [[nodiscard]] bool holds_nodes() const { return state != "PENDING" && !nodes.empty(); }
+    [[nodiscard]] bool is_allocated() const { return state != "PENDING" && !nodes.empty(); }
 };
 // The --Format of squeue that parse_jobs reads.
 std::string job_format();

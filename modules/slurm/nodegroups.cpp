@@ -23,7 +23,7 @@ std::optional<GresItem> read_gres_item(const Entry& entry, bool autodetected) {
     if (item.conf.empty()) {
         return std::nullopt;
     }
-    if (parts.size() < 2 || parts.size() > 4 || !count || holds(parts, "")) {
+    if (parts.size() < 2 || parts.size() > 4 || !count || contains(parts, "")) {
         entry.error("conf", fmt::format("{} is not name:type:count.", describe(item.conf)), "Write it as gpu:A100:2.");
         return std::nullopt;
     }
@@ -249,7 +249,7 @@ std::string read_autodetect(const Entry& entry, std::string_view key) {
         return "off";
     }
     auto mechanism = lower(entry.name(key, false));
-    if (const auto likely = holds(mechanisms, mechanism) ? std::nullopt : closest_word(mechanism, mechanisms);
+    if (const auto likely = contains(mechanisms, mechanism) ? std::nullopt : closest_word(mechanism, mechanisms);
         likely || as_boolean(entry[key]) == true) {
         entry.error(key, fmt::format("{} is no mechanism of autodetection.", describe(entry[key])),
                     likely ? suggestion(likely) : "Choose one of " + prose_list(mechanisms) + ".");

@@ -47,8 +47,8 @@ class StageAction(NativeAction):
 
     def _post_outcome(self, host: str, stage: str, carry: Result) -> None:
         outcome = {"host": host, "wave": stage} | carry.get("outcome", {})
-        if "diagnoses" in carry:
-            outcome["diagnoses"] = [each | {"hosts": each["hosts"] or [host]} for each in carry["diagnoses"]]
+        if "diagnostics" in carry:
+            outcome["diagnostics"] = [each | {"hosts": each["hosts"] or [host]} for each in carry["diagnostics"]]
         box = Mailbox("run/outcomes")
         box.put(host, [*(box.get(host) or []), outcome])
 
@@ -170,7 +170,7 @@ class StageAction(NativeAction):
                 [
                     one["summary"].replace("{hosts}", each["host"])
                     for each in earlier
-                    for one in each.get("diagnoses", [])
+                    for one in each.get("diagnostics", [])
                 ]
             )
             return self._fail_everyone(result, carry) | {"trouble": True}

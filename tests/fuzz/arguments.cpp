@@ -40,10 +40,10 @@ void read_only(Call& call) {
 }
 
 // A refusal may begin with the user's own words, so its start alone proves nothing.
-bool is_catch_all(const Json& diagnosis) {
-    const auto summary = diagnosis.value("summary", "");
-    return diagnosis.value("kind", "") == "invalid_input" ? summary == "The arguments hold a value of the wrong type."
-                                                          : summary.starts_with("The module");
+bool is_catch_all(const Json& diagnostic) {
+    const auto summary = diagnostic.value("summary", "");
+    return diagnostic.value("kind", "") == "invalid_input" ? summary == "The arguments hold a value of the wrong type."
+                                                           : summary.starts_with("The module");
 }
 
 } // namespace
@@ -57,8 +57,8 @@ void try_input(std::string_view input) {
         return all;
     }();
     const auto result = run_module(modules, "", std::string(input));
-    for (const auto& diagnosis : result.value("diagnosis", Json::array())) {
-        require(!is_catch_all(diagnosis), "a refusal names what is wrong");
+    for (const auto& diagnostic : result.value("diagnosis", Json::array())) {
+        require(!is_catch_all(diagnostic), "a refusal names what is wrong");
     }
 }
 

@@ -33,8 +33,8 @@ void slurmwright::try_input(std::string_view input) {
     Log log;
     log.add("journal", input);
     std::ignore = log.shows_stuck() || log.shows_long_work();
-    Diagnosis diagnosis{.summary = "slurmd on {hosts} failed.", .hosts = {"c0"}};
-    log.explain(diagnosis, "c0");
-    add_controller_evidence(diagnosis, log.about({"c0"}), "ctl");
-    require(!report_lines(fold_diagnoses({diagnosis})).empty(), "a failure has a report");
+    Diagnostic diagnostic{.summary = "slurmd on {hosts} failed.", .hosts = {"c0"}};
+    log.explain(diagnostic, "c0");
+    add_controller_evidence(diagnostic, log.about({"c0"}), "ctl");
+    require(!report_lines(fold_diagnostics({diagnostic})).empty(), "a failure has a report");
 }

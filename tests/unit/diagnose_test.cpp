@@ -13,10 +13,10 @@ Log log_of(const std::string& name) {
     return log;
 }
 
-Diagnosis explained(const std::string& name) {
-    Diagnosis diagnosis;
-    log_of(name).explain(diagnosis, "host");
-    return diagnosis;
+Diagnostic explained(const std::string& name) {
+    Diagnostic diagnostic;
+    log_of(name).explain(diagnostic, "host");
+    return diagnostic;
 }
 
 // The kind that each provoked failure must be given, by part of its recording's name. The first that fits counts.
@@ -99,12 +99,12 @@ TEST_CASE("each recorded failure is given its cause, and a healthy start none") 
         const auto name = release + "/" + entry.path().stem().string();
         const auto row =
             std::ranges::find_if(expected_kinds, [&](const Pair& each) { return contains(name, each.key); });
-        const auto diagnosis = explained(name);
-        INFO(name << ": " << join(diagnosis.evidence, "\n"));
+        const auto diagnostic = explained(name);
+        INFO(name << ": " << join(diagnostic.evidence, "\n"));
         REQUIRE(row != expected_kinds.end());
-        CHECK(diagnosis.kind == row->value);
-        CHECK((row->value.empty() || (!diagnosis.evidence.empty() && !diagnosis.remedy.empty())));
-        CHECK((!contains(name, "healthy") || diagnosis.evidence.empty()));
+        CHECK(diagnostic.kind == row->value);
+        CHECK((row->value.empty() || (!diagnostic.evidence.empty() && !diagnostic.remedy.empty())));
+        CHECK((!contains(name, "healthy") || diagnostic.evidence.empty()));
     }
     CHECK(logs > 80);
 }
@@ -129,26 +129,26 @@ TEST_CASE("an unknown failure shows its fatal line, and not the noise of every s
     auto log = log_of("22.05/slurmctld-healthy");
     log.add("/var/log/slurmctld.log",
             "[2026-01-01T00:00:00.000] error: odd thing\nslurmctld: fatal: never seen before\n");
-    Diagnosis diagnosis;
-    log.explain(diagnosis, "ctl");
-    CHECK(diagnosis.cause == "never seen before");
-    CHECK(diagnosis.evidence == Strings{"ctl, /var/log/slurmctld.log: error: odd thing",
-                                        "ctl, /var/log/slurmctld.log: fatal: never seen before"});
+    Diagnostic diagnostic;
+    log.explain(diagnostic, "ctl");
+    CHECK(diagnostic.cause == "never seen before");
+    CHECK(diagnostic.evidence == Strings{"ctl, /var/log/slurmctld.log: error: odd thing",
+                                         "ctl, /var/log/slurmctld.log: fatal: never seen before"});
 }
 
 TEST_CASE("a node's symptom gives way to the cause in the controller's log") {
     const std::string release = GENERATE("22.05", "24.11");
-    auto diagnosis = explained(release + "/slurmd-wrong-munge-key-configless");
+    auto diagnostic = explained(release + "/slurmd-wrong-munge-key-configless");
     const auto controller = log_of(release + "/slurmctld-wrong-munge-key");
-    add_controller_evidence(diagnosis, controller.about({"c7"}), "ctl");
-    CHECK(diagnosis.kind == "credential_rejected");
-    add_controller_evidence(diagnosis, controller.about({"c0"}), "ctl");
-    CHECK(diagnosis.kind == "munge_key_differs");
-    CHECK_THAT(diagnosis.evidence.back(), Contains("ctl, journal: error: Munge decode failed"));
+    add_controller_evidence(diagnostic, controller.about({"c7"}), "ctl");
+    CHECK(diagnostic.kind == "credential_rejected");
+    add_controller_evidence(diagnostic, controller.about({"c0"}), "ctl");
+    CHECK(diagnostic.kind == "munge_key_differs");
+    CHECK_THAT(diagnostic.evidence.back(), Contains("ctl, journal: error: Munge decode failed"));
 }
 
 TEST_CASE("one failure on 500 hosts is said once, after its root cause") {
-    Diagnoses all;
+    Diagnostics all;
     for (int node = 0; node < 500; ++node) {
         all.push_back({.summary = fmt::format("slurmd on {{hosts}} exited {} s after its start.", node),
                        .cause = "it cannot reach slurmctld",
@@ -156,9 +156,9 @@ TEST_CASE("one failure on 500 hosts is said once, after its root cause") {
                        .symptom = true});
     }
     all.push_back({.summary = "slurmctld on {hosts} exited.", .evidence = {"one", "two"}, .hosts = {"ctl"}});
-    CHECK(report_lines(fold_diagnoses(all)) == Strings{"slurmctld on ctl exited.", "  evidence  one", "            two",
-                                                       "slurmd on c[0-499] exited 0 s after its start.",
-                                                       "  cause     it cannot reach slurmctld"});
+    CHECK(report_lines(fold_diagnostics(all)) ==
+          Strings{"slurmctld on ctl exited.", "  evidence  one", "            two",
+                  "slurmd on c[0-499] exited 0 s after its start.", "  cause     it cannot reach slurmctld"});
 }
 
 } // namespace slurmwright::testing

@@ -130,7 +130,7 @@ TEST_CASE("a new munge key does not keep a restarted controller from telling its
     Scenario cluster("22.05");
     cluster.options["munge_key_b64"] = to_base64(std::string(shortest_key, 'n'));
     cluster.options["config"]["MaxJobCount"] = 20000;
-    CHECK(holds(cluster.steps(), "ctl: reconfigure slurmctld"));
+    CHECK(contains(cluster.steps(), "ctl: reconfigure slurmctld"));
 }
 
 TEST_CASE("with the controller down, the queue is unknown and not empty") {

@@ -64,10 +64,10 @@ TEST_CASE("a new node restarts nothing on 24.11, and the controller first on 22.
 TEST_CASE("on 22.05 a node's new group restarts the controller, and a new feature does not") {
     Scenario cluster("22.05");
     cluster.options["nodegroups"][0]["features"] = "fast";
-    CHECK_FALSE(holds(cluster.steps(), "ctl: restart slurmctld"));
+    CHECK_FALSE(contains(cluster.steps(), "ctl: restart slurmctld"));
     cluster.options["groups"] = {{"hpc_compute", {"c0"}}, {"hpc_other", {"c1"}}};
     cluster.options["nodegroups"].push_back({{"name", "other"}});
-    CHECK(holds(cluster.steps(), "ctl: restart slurmctld"));
+    CHECK(contains(cluster.steps(), "ctl: restart slurmctld"));
 }
 
 TEST_CASE("on 22.05 slurmd stops before the controller learns of other hardware") {
@@ -172,7 +172,7 @@ TEST_CASE("a rollback restarts an old backup, stops a new one, and leaves a refu
     const Config live(Files{{slurm_conf, "SlurmctldHost=ctl\nSlurmctldHost=old\nSlurmctldHost=unshared\n"}});
     const Tally tally({{.host = "old", .wave = "backups"},
                        {.host = "new", .wave = "backups"},
-                       {.host = "unshared", .wave = "backups", .diagnoses = {{.kind = "state_not_shared"}}}});
+                       {.host = "unshared", .wave = "backups", .diagnostics = {{.kind = "state_not_shared"}}}});
     const auto steps = recovery_steps({}, tally, live);
     CHECK(has_step(steps.at("old"), Action::restart, slurmctld));
     CHECK(has_step(steps.at("new"), Action::stop, slurmctld));

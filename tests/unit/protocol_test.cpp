@@ -104,7 +104,7 @@ TEST_CASE("each layer includes only those above it, and the pure ones no I/O") {
                 if (!folder.empty()) {
                     CHECK(std::find(layers.begin(), layer + 1, folder) != layer + 1);
                 } else if (line.starts_with("#include <") && layer - layers.begin() < 4) {
-                    CHECK_FALSE(holds(io, text_after(line, "<", ">")));
+                    CHECK_FALSE(contains(io, text_after(line, "<", ">")));
                 }
             }
         }

@@ -108,7 +108,7 @@ private:
         host.generation = 1;
     }
 
-    [[nodiscard]] bool plays(const std::string& host) const { return limit.empty() || holds(limit, host); }
+    [[nodiscard]] bool plays(const std::string& host) const { return limit.empty() || contains(limit, host); }
 
     [[nodiscard]] Request request(Findings& found) const {
         auto read = read_request(options, "openhpc_", found);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/diagnosis.hpp"
+#include "base/diagnostic.hpp"
 #include "host/files.hpp"
 #include "slurm/config.hpp"
 

@@ -85,7 +85,7 @@ TEST_CASE("a record that the first release wrote still opens") {
     CHECK(record.cluster == "hpc");
     CHECK(record.jobs.at(1).id == 730002);
     const auto rows = summary(compare_facts(record, {fact_on("c0,ctl", "slurm version", {"24.11.5"})}));
-    CHECK(holds(rows, "changed|slurm version|c0,ctl|22.05.8 -> 24.11.5"));
+    CHECK(contains(rows, "changed|slurm version|c0,ctl|22.05.8 -> 24.11.5"));
     CHECK(record_text(parse_record(record_text(record), "it")) == record_text(record));
 
     CHECK_THROWS_WITH(parse_record(replace_all(text, "\"format\": 1", "\"format\": 2"), "it"),

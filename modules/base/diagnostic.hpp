@@ -8,8 +8,8 @@
 namespace slurmwright {
 
 // One thing that went wrong or was refused, in the parts that its reader is shown.
-struct Diagnosis {
-    std::string summary = {}; // "{hosts}" stands for the hostlist until equal diagnoses are folded
+struct Diagnostic {
+    std::string summary = {}; // "{hosts}" stands for the hostlist until equal diagnostics are folded
     std::string cause = {};
     Strings evidence = {};
     std::string remedy = {};
@@ -25,36 +25,36 @@ struct Diagnosis {
         return std::string(trim(shortened(summary) + " " + shortened(detail)));
     }
 };
-SLURMWRIGHT_JSON(Diagnosis, summary, cause, evidence, remedy, now, affected, hosts, kind, symptom)
+SLURMWRIGHT_JSON(Diagnostic, summary, cause, evidence, remedy, now, affected, hosts, kind, symptom)
 
-using Diagnoses = std::vector<Diagnosis>;
+using Diagnostics = std::vector<Diagnostic>;
 
 class Failure : public std::runtime_error {
 public:
-    explicit Failure(Diagnoses all) : std::runtime_error(all.at(0).summary), diagnoses(std::move(all)) {}
-    explicit Failure(Diagnosis one) : Failure(Diagnoses{std::move(one)}) {}
+    explicit Failure(Diagnostics all) : std::runtime_error(all.at(0).summary), diagnostics(std::move(all)) {}
+    explicit Failure(Diagnostic one) : Failure(Diagnostics{std::move(one)}) {}
 
-    Diagnoses diagnoses;
+    Diagnostics diagnostics;
 };
 
 // Collects all that is wrong with the input, so that one run shows every mistake.
 struct Findings {
     static constexpr std::size_t most = 100;
 
-    Diagnoses errors;
+    Diagnostics errors;
     Strings warnings;
 
     // `subject` is the user's variable, or a file and line.
     void error(std::string_view subject, std::string_view problem, std::string remedy = {}) {
         add({.summary = fmt::format("{}: {}", subject, problem), .remedy = std::move(remedy), .kind = "invalid_input"});
     }
-    void add(Diagnosis diagnosis) {
+    void add(Diagnostic diagnostic) {
         if (!full()) {
-            errors.push_back(std::move(diagnosis));
+            errors.push_back(std::move(diagnostic));
         }
     }
     void warn(std::string warning) {
-        if (warnings.size() < most && !holds(warnings, warning)) {
+        if (warnings.size() < most && !contains(warnings, warning)) {
             warnings.push_back(std::move(warning));
         }
     }
