@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/diagnostic.hpp"
+#include "system/system.hpp"
 
 namespace slurmwright {
 
@@ -28,6 +29,7 @@ struct ReturnValue {
 
 // One run of a module, with its options checked and coerced.
 struct Call {
+    System& system;
     Json options = Json::object();
     bool check_mode = false;
     bool diff = false;
@@ -60,7 +62,7 @@ Json check_options(const Options& options, Json arguments, const std::string& pr
 
 // Ansible's JSON protocol, from the text of the arguments to the result. Never throws.
 // `name` counts unless the arguments name a module themselves.
-Json run_module(const std::vector<Module>& modules, std::string name, const std::string& arguments);
+Json run_module(System& system, const std::vector<Module>& modules, std::string name, const std::string& arguments);
 
 // DOCUMENTATION, EXAMPLES and RETURN, as a sidecar file holds them.
 Json module_documentation(const Module& module);

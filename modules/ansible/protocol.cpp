@@ -1,7 +1,6 @@
 #include "ansible/module.hpp"
 #include "base/coerce.hpp"
 #include "diagnose/report.hpp"
-#include "host/systemd.hpp"
 
 #include <spdlog/sinks/ringbuffer_sink.h>
 #include <spdlog/sinks/syslog_sink.h>
@@ -55,8 +54,10 @@ public:
     }
 
     void mask(Json& value) const { // NOLINT(misc-no-recursion)
-        for (const auto& text : value.is_string() ? texts_ : Strings{}) {
-            value = replace_all(value.get<std::string>(), text, "********");
+        if (value.is_string()) {
+            for (const auto& text : texts_) {
+                value = replace_all(value.get<std::string>(), text, "********");
+            }
         }
         for (auto item = value.begin(); value.is_structured() && item != value.end(); ++item) {
             mask(*item);
@@ -130,9 +131,9 @@ void Call::add_diff(const std::string& path, const std::string& before, const st
     }
 }
 
-Json run_module(const std::vector<Module>& modules, std::string name, const std::string& arguments) {
+Json run_module(System& system, const std::vector<Module>& modules, std::string name, const std::string& arguments) {
     const Journal journal(name);
-    Call call{.host = short_hostname()};
+    Call call{.system = system, .host = system.hostname()};
     Secrets secrets;
     bool wants_log = false;
     try {
@@ -148,7 +149,6 @@ Json run_module(const std::vector<Module>& modules, std::string name, const std:
     } catch (const std::exception& error) {
         add_failure(call, {{.summary = "The module failed on {hosts}.", .cause = error.what()}});
     }
-    reload_units_if_owed();
     for (const auto& warning : journal.warnings()) {
         call.findings.warn(warning);
     }

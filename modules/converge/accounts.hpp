@@ -1,6 +1,7 @@
 #pragma once
 
-#include "host/slurm_client.hpp"
+#include "daemons/slurm_client.hpp"
+#include "host/this_host.hpp"
 #include "plan/accounts.hpp"
 
 namespace slurmwright {

@@ -1,7 +1,7 @@
 #include "converge/fence.hpp"
 #include "converge/verify.hpp"
 #include "diagnose/report.hpp"
-#include "host/systemd.hpp"
+#include "host/this_host.hpp"
 
 namespace slurmwright {
 namespace {
@@ -18,8 +18,8 @@ bool is_mended(const LiveNode& node, const NodeWait& wait) {
 NodeReport await_nodes(const SlurmClient& client, const NodeWait& wait) {
     NodeReport report;
     auto fewest = wait.required.size() + wait.wished.size() + 1;
-    Stopwatch since_progress;
-    for (const Stopwatch clock;; clock.pause(Seconds(0.5))) {
+    Stopwatch since_progress{this_host()};
+    for (const Stopwatch clock{this_host()};; clock.pause(Seconds(0.5))) {
         report.nodes = client.nodes();
         report.diagnostics.clear();
         report.silent.clear();

@@ -12,8 +12,8 @@ namespace {
 
 // Returns what `change.after` describes, its includes read.
 Config judge(ConfChange& change, const Rendering& rendering, bool force, Findings& findings) {
-    read_includes(change.after, change.conf_path);
-    const auto version = Version::find_in(program_version("scontrol"));
+    read_includes(this_host(), change.after, change.conf_path);
+    const auto version = Version::find_in(program_version(this_host(), "scontrol"));
     const Config before(change.before);
     Config after(change.after);
     if (!version) {
@@ -56,14 +56,14 @@ Config judge(ConfChange& change, const Rendering& rendering, bool force, Finding
 ConfChange change_to_text(const std::string& dest, const std::string& text, bool force, Findings& findings) {
     const std::string name(split(dest, '/').back());
     const auto beside = folder_of(dest) + "/" + slurm_conf;
-    const auto neighbours = read_config_files(beside, {name});
+    const auto neighbours = read_config_files(this_host(), beside, {name});
     const auto lines = parse_text(name, text).lines;
     const bool is_main =
         name == slurm_conf ||
         (name != slurmdbd_conf && !contains(parse_document(neighbours, slurm_conf).includes, name) &&
          std::ranges::any_of(lines, [](const Line& line) { return !line.value("ClusterName").empty(); }));
     ConfChange change{.conf_path = is_main ? dest : beside};
-    change.after = change.before = is_main ? read_config_files(dest) : neighbours;
+    change.after = change.before = is_main ? read_config_files(this_host(), dest) : neighbours;
     change.after[is_main ? slurm_conf : name] = text;
     if (name != slurmdbd_conf) {
         judge(change, {}, force, findings);
@@ -81,7 +81,7 @@ ConfChange change_to_text(const std::string& dest, const std::string& text, bool
 
 ConfChange change_to_declared(const std::string& dest, const Declaration& declaration, const HostFacts& facts,
                               bool force, Findings& findings) {
-    ConfChange change{.conf_path = dest, .before = read_config_files(dest)};
+    ConfChange change{.conf_path = dest, .before = read_config_files(this_host(), dest)};
     const auto rendering = render(declaration, facts, Config(change.before), findings);
     auto files = change.before;
     for (const auto& [name, body] : rendering.files) {

@@ -3,8 +3,8 @@
 #include "base/encoding.hpp"
 #include "converge/accounts.hpp"
 #include "converge/fence.hpp"
-#include "host/files.hpp"
 #include "host/layout.hpp"
+#include "host/this_host.hpp"
 #include "plan/account_steps.hpp"
 #include "plan/changes.hpp"
 #include "plan/host_steps.hpp"
@@ -59,7 +59,7 @@ void prepare_accounts(const DeclaredAccounts& declared, const Config& config) {
     }
     for (const auto* attempt : {&declared, &std::as_const(names_only)}) {
         try {
-            converge_accounts(*attempt, config.value("ClusterName"), SlurmClient(config), false);
+            converge_accounts(*attempt, config.value("ClusterName"), SlurmClient(this_host(), config), false);
             return;
         } catch (const Failure& failure) {
             spdlog::info("{}", failure.what());
@@ -110,7 +110,7 @@ void ControllerWork::converge() {
         throw;
     }
     if (context_.wave == "controller" && order_.brief.serve) {
-        if (const auto live = SlurmClient(Config(next_, Config::Depth::settings)).live_config()) {
+        if (const auto live = SlurmClient(this_host(), Config(next_, Config::Depth::settings)).live_config()) {
             result_.facts = live->facts();
         }
     }
@@ -213,8 +213,8 @@ void ControllerWork::write_configs(const Steps& steps) {
     std::vector<StagedFile> staged;
     for (const auto& step : steps) {
         if (step.action == Action::write_config) {
-            staged.emplace_back(config_path(state_.conf_path, step.subject), from_base64(step.content).value_or(""),
-                                step.owner, step.mode);
+            staged.emplace_back(this_host(), config_path(state_.conf_path, step.subject),
+                                from_base64(step.content).value_or(""), Access{step.owner, step.mode});
         }
     }
     // Files that only read differently leave nothing to load.
@@ -237,7 +237,8 @@ void ControllerWork::note_loaded() {
     // A rollback gives a file that this run took over back to the site.
     record.owned = rolled_back_ ? order_.brief.owned_before : order_.brief.owned;
     // slurmctld has just read the disk, unless this only writes down what it already held.
-    record.held = touched_ || !state_.held ? read_config_files(state_.conf_path, record.owned) : *state_.held;
+    record.held =
+        touched_ || !state_.held ? read_config_files(this_host(), state_.conf_path, record.owned) : *state_.held;
     record.verified = adopts ? record.held : record.verified;
     record.writing = false;
     save_cluster_record(record);
@@ -257,7 +258,7 @@ void ControllerWork::restore_partition_states(const Config& before, const Partit
         }
         after = after ? after : Config(state_.record.held);
         if (after->partition(name) != nullptr && declared(*after, name) == declared(before, name)) {
-            SlurmClient(*after).update({"PartitionName=" + name, "State=" + state});
+            SlurmClient(this_host(), *after).update({"PartitionName=" + name, "State=" + state});
         }
     }
 }
@@ -291,7 +292,7 @@ std::string ControllerWork::roll_back(const Files& files, bool push) {
         take_all(steps);
         note_loaded();
         result_.outcome.rolled_back = true;
-        const SlurmClient client(to);
+        const SlurmClient client(this_host(), to);
         result_.facts = client.live_config().value_or(LiveConfig{}).facts();
         const auto jobs = client.queue().jobs;
         const auto running = std::ranges::count_if(jobs, &Job::is_allocated);

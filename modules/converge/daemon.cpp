@@ -2,9 +2,9 @@
 
 #include "base/encoding.hpp"
 #include "converge/database.hpp"
-#include "host/files.hpp"
 #include "host/layout.hpp"
 #include "host/state_folder.hpp"
+#include "host/this_host.hpp"
 #include "plan/rest_steps.hpp"
 #include "plan/transition.hpp"
 #include "slurm/accounting.hpp"
@@ -60,10 +60,10 @@ public:
 
 private:
     double silence_;
-    Stopwatch since_start_;
-    Stopwatch since_look_;
-    Stopwatch since_progress_;
-    Stopwatch since_stuck_;
+    Stopwatch since_start_{this_host()};
+    Stopwatch since_look_{this_host()};
+    Stopwatch since_progress_{this_host()};
+    Stopwatch since_stuck_{this_host()};
     double slowest_ = 1;
     double work_ = 0;
     std::size_t shapes_ = 0;
@@ -92,7 +92,8 @@ void explain_silent_node(const Unit& unit, const Expectation& expected, Diagnost
                                                   {"SlurmctldHost", host},
                                                   {"SlurmctldPort", port.empty() ? "6817" : std::string(port)}})}});
     }
-    const auto ping = config.empty() ? Output{} : SlurmClient(config).run({"scontrol", "ping"}, Seconds(1));
+    const auto ping =
+        config.empty() ? Output{} : SlurmClient(this_host(), config).run({"scontrol", "ping"}, Seconds(1));
     if (!config.empty() && !contains(ping.out, " is UP")) {
         diagnostic.kind = "controller_unreachable";
         diagnostic.cause = fmt::format("slurmctld at {} does not answer this host", conf_server_for(config));
@@ -124,7 +125,8 @@ Holding holding_on_disk(const Unit& unit, const Expectation& expected, Version v
         return holding;
     }
     if (unit.name == slurmctld) {
-        const Config config(read_config_files(conf_path_of(unit, expected.conf_path), load_cluster_record().owned));
+        const Config config(
+            read_config_files(this_host(), conf_path_of(unit, expected.conf_path), load_cluster_record().owned));
         holding = Holdings(config, version).controller();
         holding.at_start[jwt_key_aspect] = jwt_key_digest(config.value("AuthAltParameters"));
         return holding;
@@ -189,8 +191,8 @@ void Daemon::stop() const {
     systemctl({"stop", "--no-block", name_});
     // slurmctld saves its state as it stops, so only a daemon that does nothing at all is killed.
     double work = process_work(unit.pid);
-    Stopwatch idle;
-    const Stopwatch clock;
+    Stopwatch idle{this_host()};
+    const Stopwatch clock{this_host()};
     // A reconfigure that was under way puts another process in its place, which never got the signal.
     for (auto now = read_unit(name_); now.has_job; clock.pause(), now = read_unit(name_)) {
         if (const auto done = process_work(now.pid); done != work) {
@@ -219,7 +221,8 @@ void Daemon::restart() {
 void Daemon::reload() {
     const auto unit = read_unit(name_);
     const LogMark mark(unit, expected_);
-    const bool replaces = Version::find_in(program_version(unit.program)).value_or(newest_known) >= reconfigure_by_exec;
+    const bool replaces =
+        Version::find_in(program_version(this_host(), unit.program)).value_or(newest_known) >= reconfigure_by_exec;
     if (name_ != slurmctld) {
         expected_.replaces_pid = name_ == slurmd && replaces ? unit.pid : 0;
         systemctl({"kill", "--kill-who=main", "--signal=HUP", name_});
@@ -228,7 +231,7 @@ void Daemon::reload() {
     }
     spdlog::info("scontrol reconfigure");
     const auto output =
-        SlurmClient(config_of(unit, expected_)).run({"scontrol", "reconfigure"}, expected_.timeout, [&] {
+        SlurmClient(this_host(), config_of(unit, expected_)).run({"scontrol", "reconfigure"}, expected_.timeout, [&] {
             return !replaces && !process_exists(unit.pid);
         });
     if (const auto after = output.ok() ? unit : read_unit(name_); !output.ok() && process_exists(after.pid)) {
@@ -246,7 +249,7 @@ void Daemon::await(double since) {
 
 void Daemon::record() const {
     const auto unit = read_unit(name_);
-    const auto version = name_ == munge ? "" : program_version(unit.program);
+    const auto version = name_ == munge ? "" : program_version(this_host(), unit.program);
     const auto holds = holding_on_disk(unit, expected_, Version::find_in(version).value_or(newest_known));
     auto record = load_host_record();
     record.daemons[name_] = {unit.invocation, unit.pid, holds, version, slurm_key_on_disk(unit, expected_)};
@@ -257,8 +260,8 @@ void Daemon::watch(const LogMark& mark, std::string_view occasion) {
     // One of several controllers waits for the others in silence, for up to 30 s.
     const bool has_peers = name_ == slurmctld && config_of(read_unit(name_), expected_).controllers.size() > 1;
     Patience patience(has_peers ? 45 : 6);
-    for (const Stopwatch clock;; clock.pause()) {
-        const Stopwatch asking;
+    for (const Stopwatch clock{this_host()};; clock.pause()) {
+        const Stopwatch asking{this_host()};
         const auto unit = read_unit(name_);
         patience.note_systemd_took(asking.elapsed());
         if (!unit.running() && (!unit.has_job || unit.sub_state == "auto-restart")) {
@@ -330,7 +333,7 @@ void Daemon::fail(Diagnostic diagnostic, const Log& log, const Unit& unit) const
     // The files can name every node and line, where the log names one node.
     if (diagnostic.kind == "duplicate_node" || diagnostic.kind == "unknown_node") {
         const auto path = conf_path_of(unit, expected_.conf_path);
-        if (const Config config(read_config_files(path)); !config.faults.empty()) {
+        if (const Config config(read_config_files(this_host(), path)); !config.faults.empty()) {
             diagnostic.cause = replace_all(config.faults[0].problem, "of " + slurm_conf, "of " + path);
         }
     }

@@ -1,10 +1,9 @@
 #include "converge/database.hpp"
 
 #include "converge/daemon.hpp"
-#include "host/files.hpp"
-#include "host/slurm_client.hpp"
+#include "daemons/slurm_client.hpp"
 #include "host/state_folder.hpp"
-#include "host/systemd.hpp"
+#include "host/this_host.hpp"
 #include "plan/conversion.hpp"
 #include "plan/transition.hpp"
 #include "slurm/accounting.hpp"
@@ -58,7 +57,7 @@ std::string conversion_due(const std::string& conf_path) {
         return "";
     }
     const DatabaseVersions versions{
-        .installed = Version::find_in(program_version(unit.program)),
+        .installed = Version::find_in(program_version(this_host(), unit.program)),
         .last_used = Version::find_in(lookup(load_host_record().daemons, slurmdbd).version),
         .schema = parse_integer(trim(answer.out)),
         .unreadable = answer.status == Output::not_found ? "there is no mariadb or mysql client" : answer.complaint()};

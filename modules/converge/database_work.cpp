@@ -1,6 +1,6 @@
 #include "converge/database_work.hpp"
 
-#include "host/files.hpp"
+#include "host/this_host.hpp"
 #include "plan/host_steps.hpp"
 #include "plan/transition.hpp"
 

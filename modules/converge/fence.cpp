@@ -68,7 +68,7 @@ Guarded guard_change(ControllerState& state, const Config& after, const Controll
     const auto client = client_for(state);
     const bool drains = brief.on_busy == OnBusy::drain;
     raise_fences(client, state, hazards, drains ? "DRAIN" : "INACTIVE");
-    for (const Stopwatch clock;; clock.pause(Seconds(1))) {
+    for (const Stopwatch clock{this_host()};; clock.pause(Seconds(1))) {
         const auto risks = find_risks(hazards, read_queue(state, hazards));
         const bool timed_out = drains && clock.elapsed() + waited > Seconds(brief.drain_timeout);
         auto refused = refusals(risks, timed_out ? OnBusy::refuse : brief.on_busy, brief.on_busy_variable);

@@ -1,9 +1,9 @@
 #include "converge/host_work.hpp"
 
 #include "base/encoding.hpp"
-#include "host/files.hpp"
 #include "host/layout.hpp"
 #include "host/state_folder.hpp"
+#include "host/this_host.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -15,7 +15,7 @@ constexpr int others_write = 0022;
 
 void check_shared(const Step& step) {
     // NFS may cache the absence of a file for some seconds.
-    for (const Stopwatch clock; read_file(shared_mark_path(step.subject)) != step.content; clock.pause()) {
+    for (const Stopwatch clock{this_host()}; read_file(shared_mark_path(step.subject)) != step.content; clock.pause()) {
         if (clock.past(Seconds(5))) {
             throw Failure(
                 Diagnostic{.summary = "Refused: slurmctld was not started on the backup {hosts}.",
@@ -81,7 +81,7 @@ Daemon HostWork::daemon(const std::string& name, bool pushed) const {
                          Seconds(run_.start_timeout),
                          Seconds(run_.conversion_timeout)};
     if (pushed && name == slurmd) {
-        const auto version = Version::find_in(program_version(read_unit(slurmd).program));
+        const auto version = Version::find_in(program_version(this_host(), read_unit(slurmd).program));
         expected.replaces_pid = version.value_or(newest_known) >= reconfigure_by_exec ? context_.slurmd_pid : 0;
     }
     return {name, expected};

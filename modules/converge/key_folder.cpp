@@ -1,8 +1,7 @@
 #include "converge/key_folder.hpp"
 
 #include "base/encoding.hpp"
-#include "host/files.hpp"
-#include "host/process.hpp"
+#include "host/this_host.hpp"
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
@@ -67,7 +66,7 @@ std::string key_text(const std::string& path) {
 Descriptor lock_key_store(const std::string& folder) {
     make_folder(folder, "", 0700);
     Descriptor lock(::open((folder + "/.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
-    for (const Stopwatch clock; ::flock(lock.number(), LOCK_EX | LOCK_NB) != 0; clock.pause()) {
+    for (const Stopwatch clock{this_host()}; ::flock(lock.number(), LOCK_EX | LOCK_NB) != 0; clock.pause()) {
         if (errno != EWOULDBLOCK || clock.past(Seconds(120))) {
             fail_with_errno("lock", folder + "/.lock");
         }
@@ -135,7 +134,7 @@ void write_key_files(const std::vector<KeyFile>& files) {
     std::vector<StagedFile> staged;
     staged.reserve(files.size());
     for (const auto& file : files) {
-        staged.emplace_back(file.path, file.content, "", file.mode);
+        staged.emplace_back(this_host(), file.path, file.content, Access{.mode = file.mode});
     }
     for (auto& file : staged) {
         file.commit();

@@ -6,21 +6,9 @@
 
 namespace slurmwright {
 
-Config local_config(const std::string& conf_path) {
-    for (const auto& path : {conf_path, served_conf_path}) {
-        if (Config config(read_config_files(path)); !config.empty()) {
-            return config;
-        }
-    }
-    throw Failure(Diagnostic{.summary = "There is no slurm.conf on {hosts}.",
-                             .cause = fmt::format("neither {} nor {} exists", conf_path, served_conf_path),
-                             .remedy = "Run this on the controller, or start slurmd or sackd first.",
-                             .kind = "no_config_source"});
-}
-
 SlurmClient local_client(const Config& config, const std::string& conf_path) {
     const auto units = has_systemd() ? read_units({slurmctld, slurmd, munge}) : std::map<std::string, Unit>{};
-    SlurmClient client(config);
+    SlurmClient client(this_host(), config);
     if (client.reaches_controller()) {
         return client;
     }

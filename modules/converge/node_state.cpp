@@ -49,7 +49,7 @@ Strings resume_nodes(const SlurmClient& client, const Strings& nodes, const std:
 
 void wait_for_jobs(const SlurmClient& client, const Strings& nodes, Seconds limit) {
     const auto hazard = running_jobs_on(nodes, "");
-    for (const Stopwatch clock;; clock.pause(Seconds(5))) {
+    for (const Stopwatch clock{this_host()};; clock.pause(Seconds(5))) {
         const auto risks = find_risks({hazard}, client.queue());
         if (risks.empty()) {
             return;

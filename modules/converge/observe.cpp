@@ -2,8 +2,8 @@
 
 #include "base/encoding.hpp"
 #include "converge/daemon.hpp"
-#include "host/files.hpp"
 #include "host/layout.hpp"
+#include "host/this_host.hpp"
 #include "plan/rest_steps.hpp"
 #include "plan/transition.hpp"
 #include "slurm/accounting.hpp"
@@ -52,7 +52,7 @@ std::string facts_on_disk() {
 
 DaemonState observe_daemon(const Unit& unit, const Expectation& expected, const HostRecord& record) {
     DaemonState state{.installed = unit.loaded, .enabled = unit.enabled, .running = unit.running()};
-    state.version = unit.name == munge ? "" : program_version(unit.program);
+    state.version = unit.name == munge ? "" : program_version(this_host(), unit.program);
     if (!state.running) {
         return state;
     }
@@ -99,8 +99,8 @@ Observation observe_host(const ObserveRequest& request) {
             seen.daemons[name] = observe_daemon(units.at(name), expected, record);
         }
     }
-    seen.hardware = read_hardware(duties.batch ? units.at(slurmd).program : "");
-    seen.hardware.gpus = request.detect_gpus ? gpu_gres(read_gpu_models()) : "";
+    seen.hardware = read_hardware(this_host(), duties.batch ? units.at(slurmd).program : "");
+    seen.hardware.gpus = request.detect_gpus ? gpu_gres(read_gpu_models(this_host())) : "";
     for (const auto& path : request.probe) {
         seen.paths[path].exists = path_state(path, false).exists;
     }
@@ -114,10 +114,10 @@ Observation observe_host(const ObserveRequest& request) {
         seen.needs_local_conf = demands_local_conf(unit);
         seen.runs_jobs = has_job_steps();
         seen.slurmd_pid = unit.pid;
-        const Config local(duties.control ? Files{} : read_config_files(request.conf_path));
+        const Config local(duties.control ? Files{} : read_config_files(this_host(), request.conf_path));
         seen.local_conf = local.empty() ? "" : Holdings(local, newest_known).node("").meaning;
     }
-    for (const auto& [name, body] : duties.control ? read_config_files(request.conf_path) : Files{}) {
+    for (const auto& [name, body] : duties.control ? read_config_files(this_host(), request.conf_path) : Files{}) {
         watched.push_back(config_path(request.conf_path, name));
     }
     if (duties.database && request.with_secrets) {

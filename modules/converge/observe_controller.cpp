@@ -1,6 +1,6 @@
 #include "converge/observe.hpp"
-#include "host/files.hpp"
 #include "host/layout.hpp"
+#include "host/this_host.hpp"
 #include "plan/transition.hpp"
 
 #include <fcntl.h>
@@ -18,7 +18,7 @@ std::optional<Version> stored_version(const std::string& state_folder) {
                                          Version{22, 5},  Version{23, 2}, Version{23, 11}, Version{24, 5},
                                          Version{24, 11}, Version{25, 5}, Version{25, 11}, Version{26, 5}};
     const auto path = saved_state_paths(state_folder).back();
-    const auto head = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)).read(offset + 1);
+    const auto head = this_host().read(path, 0, offset + 1).value_or("");
     const int index =
         head.size() > offset && contains(head, "PROTOCOL_VERSION") ? head[offset] - protocol_of_first : -1;
     return index >= 0 && index < std::ssize(releases) ? std::optional(releases.at(static_cast<std::size_t>(index)))
@@ -77,7 +77,7 @@ void ask_cluster(ControllerState& state, bool with_nodes) {
         if (config.empty() || (!runs_here && config.controllers.size() < 2)) {
             continue;
         }
-        const SlurmClient client(config);
+        const SlurmClient client(this_host(), config);
         const auto live = client.reaches_controller() ? client.live_config() : std::nullopt;
         if (!live) {
             continue;
@@ -107,7 +107,7 @@ ControllerState observe_controller(Observation host, const std::string& conf_pat
     ControllerState state{.host = std::move(host), .conf_path = conf_path, .record = load_cluster_record()};
     auto names = also;
     append(names, state.record.owned);
-    state.disk = read_config_files(conf_path, names);
+    state.disk = read_config_files(this_host(), conf_path, names);
     state.munge_key = read_file(munge_key_path).value_or("");
     state.slurm_key = read_file(config_path(conf_path, slurm_key)).value_or("");
     ask_cluster(state, with_nodes);
@@ -163,8 +163,8 @@ Queue read_queue(const ControllerState& state, const std::vector<Hazard>& hazard
     }
     if (newest > 0 && std::ranges::any_of(hazards, &Hazard::needs_partition_lists)) {
         const auto path = saved_state_paths(state.live.value("StateSaveLocation"))[0];
-        for (const Stopwatch clock; modified_at(path) < static_cast<double>(newest + 1) &&
-                                    epoch_now() < static_cast<double>(newest) + save_delay.count();) {
+        for (const Stopwatch clock{this_host()}; modified_at(path) < static_cast<double>(newest + 1) &&
+                                                 epoch_now() < static_cast<double>(newest) + save_delay.count();) {
             clock.pause();
         }
         queue.partition_lists = saved_name_lists(read_file(path, largest_state).value_or(""));
@@ -173,7 +173,8 @@ Queue read_queue(const ControllerState& state, const std::vector<Hazard>& hazard
 }
 
 SlurmClient client_for(const ControllerState& state) {
-    return SlurmClient(Config(state.serving ? state.reached_with : state.previous(), Config::Depth::settings));
+    return SlurmClient(this_host(),
+                       Config(state.serving ? state.reached_with : state.previous(), Config::Depth::settings));
 }
 
 } // namespace slurmwright

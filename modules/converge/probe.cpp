@@ -1,9 +1,8 @@
 #include "converge/probe.hpp"
 
 #include "diagnose/report.hpp"
-#include "host/files.hpp"
-#include "host/http.hpp"
 #include "host/layout.hpp"
+#include "host/this_host.hpp"
 #include "plan/transition.hpp"
 #include "slurm/accounting.hpp"
 
@@ -46,8 +45,8 @@ Probe slurmdbd_answers(const Unit& unit, const Expectation& expected, Seconds li
                                              {"plugindir", "PluginDir"}}) {
         text += settings.contains(theirs) ? spell_line({{ours, settings.at(theirs)}}) + "\n" : "";
     }
-    const auto output =
-        SlurmClient(Config(Files{{slurm_conf, text}})).run({"sacctmgr", "-nP", "show", "cluster"}, limit, dies(unit));
+    const auto output = SlurmClient(this_host(), Config(Files{{slurm_conf, text}}))
+                            .run({"sacctmgr", "-nP", "show", "cluster"}, limit, dies(unit));
     return output.ok() ? Probe{true} : silent(output);
 }
 
@@ -59,7 +58,7 @@ std::size_t place_among_controllers(const Config& config) {
 // Asks this controller alone: a ping of all would wait for any that is cut off.
 Probe slurmctld_answers(const Unit& unit, const Config& config, Seconds limit) {
     const auto output =
-        SlurmClient(config, place_among_controllers(config)).run({"scontrol", "ping"}, limit, dies(unit));
+        SlurmClient(this_host(), config, place_among_controllers(config)).run({"scontrol", "ping"}, limit, dies(unit));
     return contains(output.out, " is UP") ? Probe{true} : silent(output);
 }
 
@@ -67,7 +66,7 @@ Probe slurmctld_works(const Unit& unit, const Config& config, Seconds limit) {
     if (auto probe = slurmctld_answers(unit, config, limit); !probe.ready || place_among_controllers(config) > 0) {
         return probe;
     }
-    const SlurmClient client(config, 0);
+    const SlurmClient client(this_host(), config, 0);
     const auto output = client.run({"scontrol", "show", "config"}, limit, dies(unit));
     if (!output.ok()) {
         return {.lacking = "does not serve", .evidence = output.complaint()};
@@ -89,7 +88,7 @@ Probe slurmd_answers(const Unit& unit, const Config& config, const std::string& 
     if (definition != nullptr && !definition->field("port").empty()) {
         reach.document.lines.push_back({.pairs = {{"SlurmdPort", definition->field("port")}}});
     }
-    const auto output = SlurmClient(reach).run({"scontrol", "show", "slurmd"}, limit, dies(unit));
+    const auto output = SlurmClient(this_host(), reach).run({"scontrol", "show", "slurmd"}, limit, dies(unit));
     const auto status = LiveConfig::parse(output.out);
     if (!output.ok() || status.value("Slurmd PID").empty()) {
         return silent(output);
@@ -106,14 +105,15 @@ Probe slurmd_answers(const Unit& unit, const Config& config, const std::string& 
 Probe slurmrestd_serves(const Unit& unit, const Expectation& expected, Seconds limit, bool controller_may_be_down) {
     const auto arguments = process_arguments(unit.pid);
     const auto path = option_value(arguments, "-f");
-    Config config(read_config_files(path.empty() ? expected.conf_path : path), Config::Depth::settings);
-    config = config.empty() ? Config(read_config_files(served_conf_path), Config::Depth::settings) : config;
-    const auto said = SlurmClient(config).run({"scontrol", "token", "lifespan=60"}, limit, dies(unit));
+    Config config(read_config_files(this_host(), path.empty() ? expected.conf_path : path), Config::Depth::settings);
+    config =
+        config.empty() ? Config(read_config_files(this_host(), served_conf_path), Config::Depth::settings) : config;
+    const auto said = SlurmClient(this_host(), config).run({"scontrol", "token", "lifespan=60"}, limit, dies(unit));
     const std::string token(text_after(said.out, "SLURM_JWT="));
     if (token.empty() && !controller_may_be_down) {
         return {.lacking = "cannot be tried, since the controller gives no token", .evidence = said.complaint()};
     }
-    const auto version = Version::find_in(program_version(unit.program)).value_or(newest_known);
+    const auto version = Version::find_in(program_version(this_host(), unit.program)).value_or(newest_known);
     const auto address = replace_all(arguments.empty() ? "" : arguments.back(), "0.0.0.0:", "127.0.0.1:");
     const auto request = fmt::format("/slurm/{}/diag", rest_api(version));
     const auto answer = http_get(address, request, {"X-SLURM-USER-NAME: root", "X-SLURM-USER-TOKEN: " + token}, limit);
@@ -126,8 +126,9 @@ Probe slurmrestd_serves(const Unit& unit, const Expectation& expected, Seconds l
 
 Probe registered(const Unit& unit, const Config& config, const std::string& node, std::int64_t started_at,
                  Seconds limit) {
-    const auto output = SlurmClient(config).run({"scontrol", "--all", "--future", "--oneliner", "show", "node", node},
-                                                limit, dies(unit));
+    const auto output =
+        SlurmClient(this_host(), config)
+            .run({"scontrol", "--all", "--future", "--oneliner", "show", "node", node}, limit, dies(unit));
     const auto nodes = parse_nodes(output.out);
     if (!nodes.contains(node)) {
         return {.lacking = "cannot ask the controller about itself", .evidence = output.complaint()};
@@ -145,7 +146,7 @@ Probe registered(const Unit& unit, const Config& config, const std::string& node
 } // namespace
 
 Config config_of(const Unit& unit, const Expectation& expected) {
-    return Config(read_config_files(conf_path_of(unit, expected.conf_path)));
+    return Config(read_config_files(this_host(), conf_path_of(unit, expected.conf_path)));
 }
 
 std::string own_node_name(const Unit& unit, const Config& config, const std::string& hint) {
@@ -198,7 +199,7 @@ Probe probe_works(const Unit& unit, const Expectation& expected, Seconds limit) 
         return {.lacking = "has not taken the new configuration"};
     }
     if (unit.name == sackd) {
-        const auto output = SlurmClient(config).run({"scontrol", "ping"}, limit);
+        const auto output = SlurmClient(this_host(), config).run({"scontrol", "ping"}, limit);
         return contains(output.out, " is UP") ? Probe{true} : silent(output);
     }
     const auto node = own_node_name(unit, config, expected.node);

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "daemons/slurm_client.hpp"
 #include "diagnose/log.hpp"
-#include "host/slurm_client.hpp"
-#include "host/systemd.hpp"
+#include "host/this_host.hpp"
 
 namespace slurmwright {
 

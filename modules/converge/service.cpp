@@ -1,8 +1,8 @@
 #include "converge/service.hpp"
 
 #include "converge/controller_work.hpp"
-#include "host/files.hpp"
 #include "host/layout.hpp"
+#include "host/this_host.hpp"
 #include "plan/host_steps.hpp"
 #include "plan/transition.hpp"
 #include "slurm/validate.hpp"
@@ -13,7 +13,8 @@ namespace {
 // A daemon that works is not stopped for files that it could not start on.
 void refuse_bad_files(const Config& config, Version version) {
     Findings findings;
-    validate_config(config, {}, version, has_slurm_parser() ? slurm_parser_complaint : SlurmParser(), findings);
+    validate_config(config, {}, version, has_slurm_parser(this_host()) ? slurm_parser_complaint : SlurmParser(),
+                    findings);
     if (!findings.errors.empty()) {
         findings.errors[0].now = "The daemon was left running on the configuration that it had.";
     }
@@ -76,7 +77,7 @@ Steps converge_controller(ServiceRequest request, const Unit& unit) {
 
 // A restart of slurmctld tells a configless slurmd nothing.
 bool lags_behind_controller(const Config& served) {
-    const SlurmClient client(served);
+    const SlurmClient client(this_host(), served);
     const auto live = client.reaches_controller() ? client.live_config() : std::nullopt;
     return live && client.controller_hash(*live).value_or(served.document.hash) != served.document.hash;
 }

@@ -1,8 +1,6 @@
 #include "converge/sshd.hpp"
 
-#include "host/files.hpp"
-#include "host/process.hpp"
-#include "host/systemd.hpp"
+#include "host/this_host.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -102,7 +100,7 @@ void restart_sshd(const std::string& unit, const SshdSettings& settings, bool an
     run({{"systemctl", "reset-failed", unit}});
     systemctl({"restart", unit});
     // Few looks: sshd penalises an address that keeps connecting without logging in.
-    for (const Stopwatch clock; answered; clock.pause(Seconds(2))) {
+    for (const Stopwatch clock{this_host()}; answered; clock.pause(Seconds(2))) {
         const auto presented = presented_keys(settings);
         if (!presented.empty() && !shows_other_keys(presented, settings, folder, keys)) {
             return;

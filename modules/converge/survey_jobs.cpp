@@ -1,7 +1,7 @@
 #include "converge/survey_jobs.hpp"
 
 #include "base/encoding.hpp"
-#include "host/files.hpp"
+#include "host/this_host.hpp"
 #include "slurm/hostlist.hpp"
 
 #include <spdlog/spdlog.h>
@@ -128,7 +128,7 @@ Rows TestJobs::run_on_each(const std::map<std::string, Strings>& nodes_by_partit
     constexpr std::size_t most_at_once = 200;
     Rows rows;
     const auto wait_for_fewer_than = [&](std::size_t count) {
-        for (const Stopwatch clock; waiting_.size() >= count;) {
+        for (const Stopwatch clock{this_host()}; waiting_.size() >= count;) {
             clock.pause(Seconds(1));
             collect(rows);
         }
@@ -176,7 +176,7 @@ void TestJobs::clear_away() {
     }
     const Seconds patience(std::min<std::int64_t>(settings_.timeout, 60));
     std::ignore = client_.run({"scancel", "--name=" + name_}, Seconds(30));
-    for (const Stopwatch clock;; clock.pause(Seconds(1))) {
+    for (const Stopwatch clock{this_host()};; clock.pause(Seconds(1))) {
         Strings left;
         for (const auto& [id, fields] : queued("PENDING,CONFIGURING,RUNNING,SUSPENDED,COMPLETING")) {
             if (!contains(stuck_, id)) {

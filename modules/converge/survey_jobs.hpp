@@ -1,8 +1,9 @@
 #pragma once
 
 #include "converge/survey_shell.hpp"
+#include "daemons/slurm_client.hpp"
 #include "diagnose/survey_cluster.hpp"
-#include "host/slurm_client.hpp"
+#include "host/this_host.hpp"
 
 namespace slurmwright::survey {
 
@@ -30,7 +31,7 @@ public:
 private:
     struct Submitted {
         std::string node;
-        Stopwatch clock = {};
+        Stopwatch clock{this_host()};
     };
 
     [[nodiscard]] Strings options_for(const std::string& partition, const Strings& nodes) const;

@@ -3,7 +3,7 @@
 #include "converge/local_client.hpp"
 #include "converge/survey_jobs.hpp"
 #include "diagnose/survey_probes.hpp"
-#include "host/systemd.hpp"
+#include "host/this_host.hpp"
 
 namespace slurmwright::survey {
 namespace {
@@ -28,7 +28,7 @@ Row failure_row(const std::string& check, const Failure& failure) {
 class ClusterSurveyor {
 public:
     ClusterSurveyor(const Settings& settings, Survey& survey)
-        : settings_(settings), survey_(survey), config_(local_config(settings.conf_path)),
+        : settings_(settings), survey_(survey), config_(local_config(this_host(), settings.conf_path)),
           client_(local_client(config_, settings.conf_path)), jobs_(client_, settings) {}
 
     void run(const std::optional<PastJobs>& history, const Entry& options) {
@@ -211,7 +211,7 @@ private:
                        has_accounting_ ? "no job of verify's completed" : "the cluster has no accounting");
         }
         const auto all = count_of(awaited.size(), "job");
-        for (const Stopwatch clock; !clock.past(Seconds(settings_.timeout)); clock.pause(Seconds(2))) {
+        for (const Stopwatch clock{this_host()}; !clock.past(Seconds(settings_.timeout)); clock.pause(Seconds(2))) {
             // By name too, since an older job can have had the same id.
             for (const auto& found : accounted_by_id(awaited)) {
                 if (found.state == "COMPLETED" && found.name == jobs_.name()) {

@@ -1,10 +1,9 @@
 #include "converge/survey_of_host.hpp"
 
 #include "converge/survey_shell.hpp"
+#include "daemons/slurm_client.hpp"
 #include "diagnose/survey_host.hpp"
-#include "host/files.hpp"
-#include "host/slurm_client.hpp"
-#include "host/systemd.hpp"
+#include "host/this_host.hpp"
 
 #include <sys/stat.h>
 
@@ -43,9 +42,9 @@ public:
     Strings kernel() { return {std::string(trim(run_or_fail({{"uname", "-rm"}}).out))}; }
 
     Strings slurm() {
-        Strings versions{program_version(find_program("sinfo"))};
+        Strings versions{program_version(this_host(), find_program("sinfo"))};
         for (const auto& name : {slurmctld, slurmd, sackd}) {
-            versions.push_back(program_version(lookup(units_, name).program));
+            versions.push_back(program_version(this_host(), lookup(units_, name).program));
         }
         // It reads its own file before its options, and logs a fatal error if that is not in order.
         if (const auto& unit = lookup(units_, slurmdbd); unit.running()) {

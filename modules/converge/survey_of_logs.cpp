@@ -1,8 +1,7 @@
 #include "converge/survey_of_host.hpp"
 #include "diagnose/survey_logs.hpp"
-#include "host/files.hpp"
 #include "host/layout.hpp"
-#include "host/process.hpp"
+#include "host/this_host.hpp"
 #include "plan/transition.hpp"
 #include "slurm/accounting.hpp"
 
@@ -22,7 +21,8 @@ std::string log_file_of(const Unit& unit, const Settings& settings, const std::s
         return lookup(plain_settings(read_file(config_path(settings.conf_path, slurmdbd_conf)).value_or("")),
                       "logfile");
     }
-    const Config config(read_config_files(conf_path_of(unit, settings.conf_path)), Config::Depth::settings);
+    const Config config(read_config_files(this_host(), conf_path_of(unit, settings.conf_path)),
+                        Config::Depth::settings);
     const auto path = lookup(config.settings, unit.name + "logfile");
     const auto as_host = replace_all(replace_all(path, "%h", short_hostname()), "%n", short_hostname());
     return file_size(as_host) > 0 ? as_host : replace_all(replace_all(path, "%h", short_hostname()), "%n", host);

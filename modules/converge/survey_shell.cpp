@@ -1,8 +1,8 @@
 #include "converge/survey_shell.hpp"
 
 #include "diagnose/survey_host.hpp"
-#include "host/files.hpp"
 #include "host/layout.hpp"
+#include "host/this_host.hpp"
 
 namespace slurmwright::survey {
 namespace {

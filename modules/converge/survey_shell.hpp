@@ -1,7 +1,7 @@
 #pragma once
 
 #include "diagnose/survey_settings.hpp"
-#include "host/process.hpp"
+#include "host/this_host.hpp"
 
 // Runs the site's own commands as its users would: in a login shell, and as the user that it names.
 namespace slurmwright::survey {

@@ -42,7 +42,7 @@ private:
     void examine() {
         auto record = load_cluster_record();
         const Config live(record.held, Config::Depth::settings);
-        const SlurmClient client(live);
+        const SlurmClient client(this_host(), live);
         if (live.empty() || !client.reaches_controller()) {
             throw Failure(
                 Diagnostic{.summary = "slurmctld on {hosts} stopped answering before the run could be verified.",
@@ -65,7 +65,7 @@ private:
         if (!halted_ && !confirming) {
             push_if_proved();
         }
-        await(SlurmClient(Config(record.held, Config::Depth::settings)), record, confirming);
+        await(SlurmClient(this_host(), Config(record.held, Config::Depth::settings)), record, confirming);
         if (!halted_ && !confirming) {
             update_accounts(live);
         }
@@ -76,7 +76,8 @@ private:
         const auto step = std::ranges::find(order_.steps, Action::converge_accounts, &Step::action);
         try {
             if (step != order_.steps.end() &&
-                !converge_accounts(accounts_of(*step), live.value("ClusterName"), SlurmClient(live), false).empty()) {
+                !converge_accounts(accounts_of(*step), live.value("ClusterName"), SlurmClient(this_host(), live), false)
+                     .empty()) {
                 result_.changed = true;
             }
         } catch (const Failure& failure) {

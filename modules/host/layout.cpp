@@ -1,6 +1,6 @@
 #include "host/layout.hpp"
 
-#include "host/files.hpp"
+#include "host/this_host.hpp"
 #include "plan/transition.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>
@@ -112,32 +112,6 @@ std::string conf_path_of(const Unit& unit, const std::string& fallback) {
     }
     // With no file, they find the controller through DNS.
     return fetches && !path_state(fallback, false).exists ? served_conf_path : fallback;
-}
-
-Files read_config_files(const std::string& conf_path, const Strings& also) {
-    auto names = known_files;
-    append(names, also);
-    Files files;
-    for (const auto& name : names) {
-        if (auto body = read_file(config_path(conf_path, name))) {
-            files[name] = std::move(*body);
-        }
-    }
-    read_includes(files, conf_path);
-    return files;
-}
-
-void read_includes(Files& files, const std::string& conf_path) {
-    for (const auto& top : {slurm_conf, gres_conf, cgroup_conf}) {
-        for (std::size_t known = 0; known != files.size() && contains(lower(lookup(files, top)), "include");) {
-            known = files.size();
-            for (const auto& name : parse_document(files, top).includes) {
-                if (auto body = files.contains(name) ? std::nullopt : read_file(config_path(conf_path, name))) {
-                    files[name] = std::move(*body);
-                }
-            }
-        }
-    }
 }
 
 } // namespace slurmwright

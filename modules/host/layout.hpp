@@ -1,15 +1,11 @@
 #pragma once
 
-#include "host/systemd.hpp"
+#include "host/this_host.hpp"
 #include "slurm/grammar.hpp"
 
 namespace slurmwright {
 
 // Where Debian, Enterprise Linux and site builds keep things, found by asking each unit.
-
-inline const std::string default_conf_path = "/etc/slurm/slurm.conf";
-// Where slurmd and sackd keep what the controller serves them.
-inline const std::string served_conf_path = "/run/slurm/conf/slurm.conf";
 
 // The value of an option, given as "--name value" or "--name=value".
 std::string option_value(const Strings& arguments, std::string_view name);
@@ -25,10 +21,5 @@ void allow_configless(const Unit& unit);
 
 // The slurm.conf that the daemon reads. `fallback` counts unless it is told another.
 std::string conf_path_of(const Unit& unit, const std::string& fallback);
-
-// slurm.conf, what it includes, the other files that Slurm serves, and `also`. Those that exist.
-Files read_config_files(const std::string& conf_path, const Strings& also = {});
-// Adds the files that are included but not yet held.
-void read_includes(Files& files, const std::string& conf_path);
 
 } // namespace slurmwright

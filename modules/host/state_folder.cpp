@@ -3,7 +3,7 @@
 #include "base/coerce.hpp"
 #include "base/diagnostic.hpp"
 #include "base/encoding.hpp"
-#include "host/files.hpp"
+#include "host/this_host.hpp"
 #include "slurm/hostlist.hpp"
 
 #include <fcntl.h>
@@ -112,7 +112,8 @@ HostLock::HostLock(Purpose purpose) {
         fail_with_errno("open", state_folder);
     }
     const int kind = purpose == Purpose::write ? LOCK_EX : LOCK_SH;
-    for (const Stopwatch clock; folder_.is_open() && ::flock(folder_.number(), kind | LOCK_NB) != 0; clock.pause()) {
+    for (const Stopwatch clock{this_host()}; folder_.is_open() && ::flock(folder_.number(), kind | LOCK_NB) != 0;
+         clock.pause()) {
         if (clock.past(patience)) {
             throw Failure(
                 Diagnostic{.summary = "Another run is still at work on {hosts}.",

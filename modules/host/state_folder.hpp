@@ -1,7 +1,6 @@
 #pragma once
 
-#include "host/clock.hpp"
-#include "host/descriptor.hpp"
+#include "host/this_host.hpp"
 #include "plan/observation.hpp"
 
 namespace slurmwright {

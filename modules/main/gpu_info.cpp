@@ -1,4 +1,5 @@
-#include "host/slurm_client.hpp"
+#include "daemons/slurm_client.hpp"
+#include "host/this_host.hpp"
 #include "main/modules.hpp"
 
 namespace slurmwright {
@@ -15,7 +16,7 @@ Module gpu_info_module() {
   register: found
 )",
         [](Call& call) {
-            const auto models = read_gpu_models();
+            const auto models = read_gpu_models(this_host());
             call.result.update({{"gpus", models}, {"gres", gpu_gres(models)}});
         }};
 }

@@ -1,13 +1,9 @@
 // One program for every module: `MODULE ARGUMENTS_FILE` under a module's name, as Ansible runs it, or
 // `slurmwright MODULE [ARGUMENTS_FILE]`, which reads standard input without a file.
-#include "host/descriptor.hpp"
+#include "host/this_host.hpp"
 #include "main/modules.hpp"
+#include "system/console.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <span>
 
 namespace {
@@ -15,7 +11,7 @@ namespace {
 using namespace slurmwright;
 
 int print(const Json& value, int indent = -1) {
-    const bool written = Descriptor(STDOUT_FILENO).write(json_text(value, indent) + "\n");
+    const bool written = write_output(json_text(value, indent) + "\n");
     return written && !value.contains("failed") ? 0 : 1;
 }
 
@@ -35,23 +31,20 @@ int run_program(Strings arguments) {
         name = arguments[0];
         arguments.erase(arguments.begin());
     }
-    const Descriptor input(arguments.empty() ? ::dup(STDIN_FILENO) : ::open(arguments[0].c_str(), O_RDONLY));
-    if (!input.is_open() || ::isatty(input.number()) != 0) {
+    const auto input = read_input(arguments.empty() ? "" : arguments[0], largest_arguments + 1);
+    if (!input) {
         return print(
             {{"failed", true},
              {"msg", fmt::format("Cannot read the arguments file {}. Usage: slurmwright MODULE [ARGUMENTS_FILE]",
                                  arguments.empty() ? "" : arguments[0])}});
     }
-    return print(run_module(modules, name, input.read(largest_arguments + 1)));
+    return print(run_module(this_host(), modules, name, *input));
 }
 
 } // namespace
 
 int main(int count, char** values) {
-    // A play that is killed must not stop a change halfway.
-    std::ignore = std::signal(SIGHUP, SIG_IGN);
-    std::ignore = std::signal(SIGPIPE, SIG_IGN);
-    ::umask(022);
+    prepare_process();
     const std::span arguments(values, static_cast<std::size_t>(count));
     return run_program({arguments.begin(), arguments.end()});
 }

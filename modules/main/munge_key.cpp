@@ -1,5 +1,5 @@
 #include "base/encoding.hpp"
-#include "host/files.hpp"
+#include "host/this_host.hpp"
 #include "main/modules.hpp"
 #include "plan/host_steps.hpp"
 #include "plan/target.hpp"

@@ -13,9 +13,9 @@ void run_sacct_cluster(Call& call) {
     }
     call.findings.throw_errors();
     prefer_program_folder(call.text("bin_dir"));
-    const auto config = local_config(call.text("slurm_conf_path"));
+    const auto config = local_config(this_host(), call.text("slurm_conf_path"));
     const auto changes = converge_cluster(name, call.text("state") == "present", config.value("ClusterName"),
-                                          SlurmClient(config), call.check_mode);
+                                          SlurmClient(this_host(), config), call.check_mode);
     if (!changes.empty()) {
         call.result["changed"] = true;
         call.add_diff("accounting", accounts_listing(changes, false), accounts_listing(changes, true));

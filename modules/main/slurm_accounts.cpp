@@ -12,8 +12,8 @@ void run_slurm_accounts(Call& call) {
     AccountChanges changes;
     try {
         // Despite a mistake it is compared with the database, so that one run shows every problem.
-        const auto config = local_config(call.text("slurm_conf_path"));
-        changes = converge_accounts(declared, config.value("ClusterName"), SlurmClient(config),
+        const auto config = local_config(this_host(), call.text("slurm_conf_path"));
+        changes = converge_accounts(declared, config.value("ClusterName"), SlurmClient(this_host(), config),
                                     call.check_mode || !findings.errors.empty());
     } catch (const Failure& failure) {
         append(findings.errors, failure.diagnostics);

@@ -1,6 +1,5 @@
 #include "converge/conf_file.hpp"
-#include "host/files.hpp"
-#include "host/process.hpp"
+#include "host/this_host.hpp"
 #include "main/modules.hpp"
 #include "plan/transition.hpp"
 #include "slurm/entry.hpp"
@@ -76,7 +75,7 @@ void run_slurm_conf(Call& call) {
         call.add_diff(path, mask_secret_values(lookup(change.before, name)), mask_secret_values(body));
         written.push_back(path);
         if (!call.check_mode) {
-            staged.emplace_back(path, body, sets_owner ? owner : "", bits);
+            staged.emplace_back(this_host(), path, body, Access{sets_owner ? owner : "", bits});
         }
     }
     for (auto& file : staged) {

@@ -9,7 +9,8 @@ void run_slurm_facts(Call& call) {
     prefer_program_folder(call.text("bin_dir"));
     const auto path = call.text("slurm_conf_path");
     const auto facts =
-        LiveConfig::parse(local_client(local_config(path), path).ask({"scontrol", "show", "config"})).facts();
+        LiveConfig::parse(local_client(local_config(this_host(), path), path).ask({"scontrol", "show", "config"}))
+            .facts();
     call.result["changed"] = write_facts(facts, call.check_mode);
     call.result["slurm"] = facts;
 }

@@ -13,7 +13,7 @@ void run_slurm_health(Call& call) {
     call.findings.throw_errors();
     prefer_program_folder(call.text("bin_dir"));
     const auto conf_path = call.text("slurm_conf_path");
-    const auto config = local_config(conf_path);
+    const auto config = local_config(this_host(), conf_path);
     const auto client = local_client(config, conf_path);
     for (const auto& [name, partition] : call.has("nodes") ? decltype(config.partitions){} : config.partitions) {
         append(nodes, partition.nodes);

@@ -16,7 +16,8 @@ void run_slurm_node(Call& call) {
     }
     call.findings.throw_errors();
     prefer_program_folder(call.text("bin_dir"));
-    const auto client = local_client(local_config(call.text("slurm_conf_path")), call.text("slurm_conf_path"));
+    const auto client =
+        local_client(local_config(this_host(), call.text("slurm_conf_path")), call.text("slurm_conf_path"));
     const bool drains = call.text("state") == "drained";
     const auto changed =
         drains ? drain_nodes(client, nodes, reason.empty() ? "Drained by Ansible" : reason, call.check_mode)

@@ -1,8 +1,8 @@
 #include "base/coerce.hpp"
 #include "converge/accounts.hpp"
 #include "converge/observe.hpp"
-#include "host/files.hpp"
 #include "host/layout.hpp"
+#include "host/this_host.hpp"
 #include "main/modules.hpp"
 #include "plan/planner.hpp"
 
@@ -36,8 +36,8 @@ World observe_world(Call& call, const Request& request) {
     }
     world.controller = observe_controller(observe_host(own), request.run.conf_path, declared);
     world.controller.host.duties.control = managed;
-    world.parser = has_slurm_parser() ? slurm_parser_complaint : SlurmParser();
-    world.read_includes = [path = request.run.conf_path](Files& files) { read_includes(files, path); };
+    world.parser = has_slurm_parser(this_host()) ? slurm_parser_complaint : SlurmParser();
+    world.read_includes = [path = request.run.conf_path](Files& files) { read_includes(this_host(), files, path); };
     return world;
 }
 

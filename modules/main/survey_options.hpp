@@ -2,7 +2,7 @@
 
 #include "diagnose/survey_record.hpp"
 #include "diagnose/survey_settings.hpp"
-#include "host/process.hpp"
+#include "host/this_host.hpp"
 #include "main/modules.hpp"
 
 // What the three modules of the playbooks snapshot and verify share.

@@ -47,8 +47,6 @@ private:
 };
 
 // Where a file of `Files` lives.
-std::string config_path(const std::string& conf_path, const std::string& name);
-std::string folder_of(const std::string& path);
 std::string files_digest(const Files& files);
 // The files as they will be after these steps.
 Files with_steps(Files files, const Steps& steps);

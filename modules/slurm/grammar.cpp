@@ -241,4 +241,15 @@ std::string mask_secret_values(std::string_view text) {
     return join(lines, "\n");
 }
 
+std::string folder_of(const std::string& path) {
+    return path.substr(0, std::max<std::size_t>(path.rfind('/'), 1));
+}
+
+std::string config_path(const std::string& conf_path, const std::string& name) {
+    if (name == slurm_conf) {
+        return conf_path;
+    }
+    return name.starts_with('/') ? name : folder_of(conf_path) + "/" + name;
+}
+
 } // namespace slurmwright

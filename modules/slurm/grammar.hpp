@@ -29,6 +29,10 @@ inline const std::string managed_header = "# Managed by Ansible (Slurmwright). T
 
 inline constexpr std::size_t largest_config = std::size_t{32} << 20;
 
+// Where the file of this name in `Files` lies, given the path of slurm.conf.
+std::string config_path(const std::string& conf_path, const std::string& name);
+std::string folder_of(const std::string& path);
+
 struct Pair {
     std::string key;
     std::string value;

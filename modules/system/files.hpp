@@ -2,6 +2,8 @@
 
 #include "system/system.hpp"
 
+#include <utility>
+
 namespace slurmwright {
 
 inline constexpr std::size_t largest_file = std::size_t{32} << 20;
@@ -38,6 +40,9 @@ void write_file(System& system, const std::string& path, std::string_view conten
 
 // Waits up to `patience` for another process to let go. Null if it has not.
 Lock await_lock(System& system, const std::string& path, bool exclusive, Seconds patience);
+
+// Whether `path` is `folder` or lies below it, going by their names alone.
+bool is_within(const std::string& path, const std::string& folder);
 
 // The mount point at or above `path` that /etc/fstab or an enabled mount unit declares, and that is not mounted.
 std::optional<std::string> missing_volume(System& system, const std::string& path);

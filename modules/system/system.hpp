@@ -134,6 +134,8 @@ public:
     virtual void remove(const std::string& path) = 0;
     // With its parents. `access` applies to the last folder, and only if that is new.
     virtual void make_folder(const std::string& path, const Access& access) = 0;
+    // An empty file with mode 0600, unless it exists. Processes that do this at once all get the same file.
+    virtual void make_lock_file(const std::string& path);
     virtual void set_access(const std::string& path, const Access& access) = 0;
     // Of an existing file or folder. Null while another process has it.
     virtual Lock try_lock(const std::string& path, bool exclusive) = 0;

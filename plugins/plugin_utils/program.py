@@ -60,8 +60,8 @@ def _program(path: Path, _modified: float = 0) -> Program:
 
 def _source_hash() -> str:
     summed = hashlib.sha256()
-    for path in [ROOT / "CMakeLists.txt", *sorted(ROOT.glob("modules/*/*.?pp"))]:
-        summed.update(path.name.encode() + path.read_bytes())
+    for path in [ROOT / "CMakeLists.txt", *sorted(ROOT.glob("modules/**/*.?pp"))]:
+        summed.update(str(path.relative_to(ROOT)).encode() + path.read_bytes())
     return summed.hexdigest()[:16]
 
 

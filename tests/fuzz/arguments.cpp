@@ -3,6 +3,7 @@
 #include "plan/accounts.hpp"
 #include "slurm/accounting.hpp"
 #include "slurm/validate.hpp"
+#include "system/linux_system.hpp"
 #include "target.hpp"
 
 // Each refusal would be a line in the machine's log.
@@ -56,7 +57,8 @@ void try_input(std::string_view input) {
         }
         return all;
     }();
-    const auto result = run_module(modules, "", std::string(input));
+    LinuxSystem system;
+    const auto result = run_module(system, modules, "", std::string(input));
     for (const auto& diagnostic : result.value("diagnosis", Json::array())) {
         require(!is_catch_all(diagnostic), "a refusal names what is wrong");
     }

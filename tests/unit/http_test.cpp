@@ -1,4 +1,4 @@
-#include "host/http.hpp"
+#include "host/this_host.hpp"
 #include "support.hpp"
 
 #include <boost/asio/ip/tcp.hpp>

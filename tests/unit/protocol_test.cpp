@@ -18,8 +18,9 @@ Json call_echo(const std::string& arguments) {
                           {"hosts", Type::list},
                           {"config", Type::dict},
                           {.name = "password", .type = Type::integer, .secret = true}};
+    LinuxSystem system;
     return run_module(
-        {{.name = "echo", .options = options, .run = [](Call& call) { call.result["got"] = call.options; }}},
+        system, {{.name = "echo", .options = options, .run = [](Call& call) { call.result["got"] = call.options; }}},
         "slurmwright.hpc.echo", arguments);
 }
 

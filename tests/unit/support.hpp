@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/diagnostic.hpp"
-#include "host/files.hpp"
+#include "host/this_host.hpp"
 #include "slurm/config.hpp"
 
 #include <catch2/catch.hpp>

@@ -1,10 +1,34 @@
-#include "host/http.hpp"
+// LinuxSystem: names and connections.
+#include "system/linux_system.hpp"
 
 #include <boost/asio/ip/tcp.hpp>
+#include <unistd.h>
+
+#include <array>
 
 namespace slurmwright {
 
-HttpAnswer http_get(const std::string& address, const std::string& path, const Strings& headers, Seconds limit) {
+std::string LinuxSystem::hostname() {
+    std::array<char, 256> name{};
+    ::gethostname(name.data(), name.size() - 1);
+    return std::string(split(name.data(), '.')[0]);
+}
+
+std::string LinuxSystem::address_of(const std::string& name) {
+    // Through a child, since a resolver can hang.
+    const auto fields = words(run({{"getent", "ahosts", "--", name}, Seconds(1)}).out);
+    return fields.empty() ? "" : fields[0];
+}
+
+bool LinuxSystem::accepts(const std::string& address, int port) {
+    boost::asio::ip::tcp::iostream stream;
+    stream.expires_after(std::chrono::seconds(1));
+    stream.connect(address, std::to_string(port));
+    return stream.good();
+}
+
+HttpAnswer LinuxSystem::http_get(const std::string& address, const std::string& path, const Strings& headers,
+                                 Seconds limit) {
     constexpr std::size_t most = 16384;
     const auto colon = address.rfind(':');
     boost::asio::ip::tcp::iostream stream;

@@ -1,8 +1,7 @@
-#include "host/descriptor.hpp"
-
-#include "base/diagnostic.hpp"
+#include "system/descriptor.hpp"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -12,6 +11,7 @@
 namespace slurmwright {
 
 void fail_with_errno(std::string_view action, std::string_view subject) {
+    const int number = errno;
     static const std::map<int, std::string> remedies{
         {ENOSPC, "Free some space."},
         {EDQUOT, "Free some space."},
@@ -19,11 +19,15 @@ void fail_with_errno(std::string_view action, std::string_view subject) {
         {EACCES, "Run the task with become, and check the folder's permissions."},
         {EPERM, "Run the task with become, and check for the immutable attribute."},
         {EBUSY, "The file is a mount point: mount its folder instead."}};
-    const int number = errno;
-    throw Failure(Diagnostic{.summary = fmt::format("Cannot {} {} on {{hosts}}.", action, subject),
-                             .cause = std::generic_category().message(number),
-                             .remedy = lookup(remedies, number),
-                             .kind = "host"});
+    throw OsFailure({.summary = fmt::format("Cannot {} {} on {{hosts}}.", action, subject),
+                     .cause = std::generic_category().message(number),
+                     .remedy = lookup(remedies, number),
+                     .kind = "host"},
+                    number);
+}
+
+bool errno_means_absent() {
+    return errno == ENOENT || errno == ENOTDIR;
 }
 
 Descriptor::~Descriptor() {
@@ -34,10 +38,10 @@ Descriptor::~Descriptor() {
 
 Descriptor Descriptor::in_memory(std::string_view content) {
     Descriptor file(::memfd_create("slurmwright", MFD_CLOEXEC));
-    if (!file.is_open() || !file.write(content)) {
+    if (!file.is_open() || ::fchmod(file.number(), 0600) != 0 || !file.write(content) ||
+        ::lseek(file.number(), 0, SEEK_SET) != 0) {
         fail_with_errno("make", "a file in memory");
     }
-    file.seek(0);
     return file;
 }
 
@@ -56,21 +60,20 @@ bool Descriptor::write(std::string_view bytes) const {
     return true;
 }
 
-std::string Descriptor::read(std::size_t most) const {
+std::string Descriptor::read(std::size_t most, std::string_view subject) const {
     std::string bytes;
     std::array<char, 65536> buffer; // NOLINT(cppcoreguidelines-pro-type-member-init)
     while (bytes.size() < most) {
         const auto count = ::read(number_, buffer.data(), std::min(buffer.size(), most - bytes.size()));
-        if (count == 0 || (count < 0 && errno != EINTR)) {
+        if (count == 0) {
             break;
+        }
+        if (count < 0 && errno != EINTR) {
+            fail_with_errno("read", subject);
         }
         bytes.append(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
     }
     return bytes;
-}
-
-void Descriptor::seek(std::size_t position) const {
-    ::lseek(number_, static_cast<off_t>(position), SEEK_SET);
 }
 
 } // namespace slurmwright

@@ -1,0 +1,104 @@
+#include "daemons/slurm_client.hpp"
+
+#include "base/diagnostic.hpp"
+
+#include <spdlog/spdlog.h>
+
+namespace slurmwright {
+namespace {
+
+std::string client_conf(const Config& config, std::optional<std::size_t> only_controller) {
+    static const Strings keys{"clustername",    "slurmctldhost",
+                              "slurmctldaddr",  "controlmachine",
+                              "controladdr",    "backupcontroller",
+                              "backupaddr",     "slurmctldport",
+                              "slurmdport",     "slurmuser",
+                              "slurmduser",     "authtype",
+                              "authinfo",       "credtype",
+                              "plugindir",      "selecttype",
+                              "messagetimeout", "hashplugin",
+                              "tlstype",        "tlsparameters",
+                              "grestypes",      "communicationparameters"};
+    std::string text;
+    std::size_t controllers = 0;
+    for (const auto& line : config.document.lines) {
+        if (line.pairs.empty() || is_record_key(line.pairs[0].key)) {
+            continue;
+        }
+        for (const auto& pair : line.pairs) {
+            const auto key = lower(pair.key);
+            if (key == "slurmctldhost" && only_controller && controllers++ != *only_controller) {
+                continue;
+            }
+            if (contains(keys, key) || (key.starts_with("accountingstorage") && key != "accountingstorageenforce")) {
+                text += spell_line({pair}) + "\n";
+            }
+        }
+    }
+    return text;
+}
+
+} // namespace
+
+SlurmClient::SlurmClient(System& system, const Config& config, std::optional<std::size_t> only_controller)
+    : system_(&system), conf_(client_conf(config, only_controller)), slurm_user_(config.value("SlurmUser")) {}
+
+Output SlurmClient::run(Strings argv, Seconds limit, std::function<bool()> give_up) const {
+    return system_->run(
+        {.argv = std::move(argv),
+         .limit = limit,
+         .environment = {{"SLURM_CONF", std::string(Command::private_path)}, {"SLURM_TIME_FORMAT", "%s"}},
+         .give_up = std::move(give_up),
+         .private_file = conf_});
+}
+
+std::string SlurmClient::ask(Strings argv) const {
+    const auto name = shortened(join(argv, " "), 60);
+    auto output = run(std::move(argv), Seconds(30));
+    if (!output.ok()) {
+        throw Failure(Diagnostic{
+            .summary = fmt::format("`{}` failed on {{hosts}}.", name), .cause = output.complaint(), .kind = "command"});
+    }
+    return std::move(output.out);
+}
+
+LiveNodes SlurmClient::nodes() const {
+    return parse_nodes(ask({"scontrol", "--all", "--future", "--oneliner", "show", "nodes"}));
+}
+
+PartitionStates SlurmClient::partitions() const {
+    return parse_partitions(ask({"scontrol", "--all", "--oneliner", "show", "partitions"}));
+}
+
+Queue SlurmClient::queue() const {
+    Queue queue{parse_jobs(ask({"squeue", "--all", "--noheader", "--Format=" + job_format()}))};
+    if (std::ranges::any_of(queue.jobs, [](const Job& job) { return !job.reservation.empty(); })) {
+        queue.reservations = parse_reservations(ask({"scontrol", "--oneliner", "show", "reservations"}));
+    }
+    return queue;
+}
+
+void SlurmClient::update(const Strings& fields) const {
+    Strings argv{"scontrol", "update"};
+    append(argv, fields);
+    spdlog::info("{}", shortened(join(argv, " ")));
+    std::ignore = ask(argv);
+}
+
+bool SlurmClient::reaches_controller() const {
+    return contains(run({"scontrol", "ping"}, Seconds(12)).out, " is UP");
+}
+
+std::optional<LiveConfig> SlurmClient::live_config() const {
+    const auto output = run({"scontrol", "show", "config"}, Seconds(12));
+    return output.ok() ? std::optional(LiveConfig::parse(output.out)) : std::nullopt;
+}
+
+std::optional<std::uint32_t> SlurmClient::controller_hash(const LiveConfig& live) const {
+    if (!hash_) {
+        hash_ = parse_text(slurm_conf, conf_).hash;
+    }
+    return live.hash(*hash_);
+}
+
+} // namespace slurmwright

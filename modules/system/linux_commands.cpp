@@ -1,0 +1,209 @@
+// LinuxSystem: running programs.
+#include "system/linux_system.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <spdlog/spdlog.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+namespace slurmwright {
+namespace {
+
+Strings environment_for(const Command& command) {
+    auto given = command.environment;
+    given.emplace("LC_ALL", "C");
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        const std::string_view text(*entry);
+        // A login's own settings for these clients would filter or reshape what we parse.
+        if (contains(text, "=") && !text.starts_with("SQUEUE_") && !text.starts_with("SCONTROL_") &&
+            !text.starts_with("SINFO_") && !text.starts_with("SACCT") && !text.starts_with("SLURM_CLUSTERS=")) {
+            given.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+        }
+    }
+    Strings environment;
+    for (const auto& [name, value] : given) {
+        environment.push_back(fmt::format("{}={}", name, value));
+    }
+    return environment;
+}
+
+// As exec takes them, with the path of the private file filled in.
+std::vector<char*> pointers_to(Strings& texts, const Descriptor& private_file) {
+    std::vector<char*> pointers;
+    const auto path = private_file.path();
+    for (auto& text : texts) {
+        text = replace_all(std::move(text), Command::private_path, path);
+        pointers.push_back(text.data());
+    }
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+// One of a child's two streams of output.
+struct Pipe {
+    Descriptor ours;
+    Descriptor theirs;
+    std::string text;
+
+    Pipe() {
+        std::array<int, 2> ends{};
+        if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
+            fail_with_errno("make", "a pipe");
+        }
+        ours = Descriptor(ends[0]);
+        theirs = Descriptor(ends[1]);
+        ::fcntl(ours.number(), F_SETFL, O_NONBLOCK);
+    }
+
+    // Returns whether there was anything to take.
+    bool take() {
+        std::array<char, 65536> buffer; // NOLINT(cppcoreguidelines-pro-type-member-init)
+        const auto count = ours.is_open() ? ::read(ours.number(), buffer.data(), buffer.size()) : 0;
+        if (count < 0 && errno != EAGAIN && errno != EINTR) {
+            fail_with_errno("read", "a program's output");
+        }
+        if (count > 0) {
+            text.append(buffer.data(), static_cast<std::size_t>(count));
+        } else if (count == 0) {
+            ours = Descriptor();
+        }
+        return count > 0;
+    }
+};
+
+// A program in a session of its own. Unless it has ended, its whole process group is killed with this object.
+class Child {
+public:
+    Child() = default;
+    Child(const Child&) = delete;
+    Child& operator=(const Child&) = delete;
+    ~Child() {
+        if (pid_ > 0) {
+            ::kill(-pid_, SIGKILL);
+            ::waitpid(pid_, nullptr, WNOHANG); // one that waits on a dead mount never ends
+        }
+    }
+
+    // Returns an errno, or 0.
+    int start(const std::string& program, const Command& command) {
+        const auto in = Descriptor::in_memory(command.input);
+        posix_spawn_file_actions_t actions{};
+        ::posix_spawn_file_actions_init(&actions);
+        ::posix_spawn_file_actions_adddup2(&actions, in.number(), STDIN_FILENO);
+        ::posix_spawn_file_actions_adddup2(&actions, out.theirs.number(), STDOUT_FILENO);
+        ::posix_spawn_file_actions_adddup2(&actions, err.theirs.number(), STDERR_FILENO);
+        sigset_t all{};
+        ::sigfillset(&all);
+        posix_spawnattr_t attributes{};
+        ::posix_spawnattr_init(&attributes);
+        ::posix_spawnattr_setsigdefault(&attributes, &all);
+        ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+        private_file_ = Descriptor::in_memory(command.private_file);
+        auto argv = command.argv;
+        argv[0] = program;
+        auto environment = environment_for(command);
+        const int error =
+            ::posix_spawn(&pid_, program.c_str(), &actions, &attributes, pointers_to(argv, private_file_).data(),
+                          pointers_to(environment, private_file_).data());
+        ::posix_spawn_file_actions_destroy(&actions);
+        ::posix_spawnattr_destroy(&attributes);
+        out.theirs = Descriptor();
+        err.theirs = Descriptor();
+        return error;
+    }
+
+    // Waits a moment for output, and returns the exit status once the program has ended. Its own children may keep
+    // the pipes open for longer, so their end is not waited for.
+    std::optional<int> watch() {
+        constexpr int status_of_signal = 128;
+        std::array streams{pollfd{out.ours.number(), POLLIN, 0}, pollfd{err.ours.number(), POLLIN, 0}};
+        ::poll(streams.data(), streams.size(), out.ours.is_open() || err.ours.is_open() ? 10 : 1);
+        out.take();
+        err.take();
+        int status = 0;
+        const auto ended = ::waitpid(pid_, &status, WNOHANG);
+        if (ended == 0) {
+            return std::nullopt;
+        }
+        pid_ = 0;
+        if (ended < 0) {
+            fail_with_errno("wait for", "a program");
+        }
+        while (!printed_too_much() && (out.take() || err.take())) {
+        }
+        return WIFEXITED(status) ? WEXITSTATUS(status) : status_of_signal + WTERMSIG(status);
+    }
+
+    [[nodiscard]] bool printed_too_much() const {
+        return out.text.size() + err.text.size() > LinuxSystem::largest_output;
+    }
+
+    Pipe out;
+    Pipe err;
+
+private:
+    Descriptor private_file_;
+    pid_t pid_ = 0;
+};
+
+} // namespace
+
+Output LinuxSystem::run(const Command& command) {
+    constexpr int cannot_run = 126;
+    const auto program = find_program(command.argv.at(0));
+    if (program.empty()) {
+        return {.err = command.argv[0] + " is not installed"};
+    }
+    const Stopwatch clock(*this);
+    Child child;
+    if (const int error = child.start(program, command); error != 0) {
+        return {.status = cannot_run,
+                .err = fmt::format("cannot run {}: {}", program, std::generic_category().message(error))};
+    }
+    std::optional<int> status;
+    bool timed_out = false;
+    for (Stopwatch since_asked(*this); !status && !timed_out && !child.printed_too_much();) {
+        status = child.watch();
+        timed_out = !status && clock.past(command.limit);
+        if (!status && command.give_up && since_asked.past(Seconds(0.01))) {
+            timed_out = timed_out || command.give_up();
+            since_asked.restart();
+        }
+    }
+    spdlog::debug("{} -> {} in {:.0f} ms", shortened(join(command.argv, " "), 200), status.value_or(-1),
+                  clock.elapsed().count() * 1000);
+    if (child.printed_too_much()) {
+        return {.status = -1, .err = fmt::format("it printed more than {} MiB", largest_output >> 20U)};
+    }
+    return {status.value_or(-1), timed_out, std::move(child.out.text), std::move(child.err.text)};
+}
+
+std::string LinuxSystem::find_program(const std::string& name) {
+    if (name.starts_with('/')) {
+        return ::access(name.c_str(), X_OK) == 0 ? name : "";
+    }
+    auto folders = program_folders_;
+    const char* path = std::getenv("PATH"); // NOLINT(concurrency-mt-unsafe): there is one thread
+    append(folders, words(path != nullptr ? path : "", ":"));
+    append(folders, {"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"});
+    for (const auto& folder : folders) {
+        if (auto program = fmt::format("{}/{}", folder, name); ::access(program.c_str(), X_OK) == 0) {
+            return program;
+        }
+    }
+    return "";
+}
+
+void LinuxSystem::prefer_program_folder(const std::string& folder) {
+    if (folder.starts_with('/') && folder != "/usr/bin" && !contains(program_folders_, folder)) {
+        program_folders_.push_back(folder);
+    }
+}
+
+} // namespace slurmwright

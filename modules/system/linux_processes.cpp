@@ -1,0 +1,89 @@
+// LinuxSystem: what /proc says of running processes.
+#include "system/files.hpp"
+#include "system/linux_system.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+namespace slurmwright {
+namespace {
+
+// Empty once the process has ended, which it may do at any moment.
+std::string proc_file(System& system, const std::string& path) {
+    constexpr std::size_t most = 65536;
+    try {
+        return system.read(path, 0, most).value_or("");
+    } catch (const OsFailure& failure) {
+        if (failure.number != ESRCH) {
+            throw;
+        }
+        return "";
+    }
+}
+
+// The fields of proc(5)'s stat, from the state on.
+Strings stat_fields(System& system, const std::string& folder) {
+    const auto status = proc_file(system, folder + "/stat");
+    return words(status.substr(status.rfind(')') + 1));
+}
+
+Strings arguments_in(System& system, const std::string& folder) {
+    return words(proc_file(system, folder + "/cmdline"), {"\0", 1});
+}
+
+bool has_frozen_cgroup(System& system, const std::string& folder) {
+    const auto says = [&](const std::string& path, std::string_view text) {
+        return contains(read_file(system, "/sys/fs/cgroup" + path).value_or(""), text);
+    };
+    return std::ranges::any_of(words(proc_file(system, folder + "/cgroup"), "\n"), [&](const std::string& line) {
+        const auto group = "/" + std::string(text_after(line, ":/", "\n"));
+        if (line.starts_with("0::")) {
+            return says(group + "/cgroup.events", "frozen 1") ||
+                   says("/unified" + group + "/cgroup.events", "frozen 1");
+        }
+        return contains(line, ":freezer:") && says("/freezer" + group + "/freezer.state", "FROZEN");
+    });
+}
+
+} // namespace
+
+Process LinuxSystem::process(int pid) {
+    const auto folder = fmt::format("/proc/{}", pid);
+    const auto fields = stat_fields(*this, folder);
+    if (fields.empty()) {
+        return {};
+    }
+    std::error_code ended;
+    Process found{.exists = true,
+                  .arguments = arguments_in(*this, folder),
+                  .program_replaced =
+                      std::filesystem::read_symlink(folder + "/exe", ended).string().ends_with(" (deleted)"),
+                  .frozen = same_word(fields[0], "T") || has_frozen_cgroup(*this, folder)};
+    for (std::filesystem::directory_iterator task(folder + "/task", ended); !ended && task != end(task);
+         task.increment(ended)) {
+        const auto thread = stat_fields(*this, task->path());
+        // The freezer of cgroup v1 shows its processes in this state too.
+        found.waits_for_disk = found.waits_for_disk || (!thread.empty() && thread[0] == "D" && !found.frozen);
+    }
+    std::int64_t ticks = 0;
+    // utime, stime, cutime, cstime and delayacct_blkio_ticks.
+    for (const std::size_t field : {11, 12, 13, 14, 39}) {
+        ticks += field < fields.size() ? parse_integer(fields[field]).value_or(0) : 0;
+    }
+    found.work = static_cast<double>(ticks) / static_cast<double>(::sysconf(_SC_CLK_TCK));
+    return found;
+}
+
+std::vector<Strings> LinuxSystem::command_lines() {
+    std::vector<Strings> lines;
+    for (const auto& name : list("/proc")) {
+        if (auto arguments = parse_integer(name) ? arguments_in(*this, "/proc/" + name) : Strings{};
+            !arguments.empty()) {
+            lines.push_back(std::move(arguments));
+        }
+    }
+    return lines;
+}
+
+} // namespace slurmwright

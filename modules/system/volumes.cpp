@@ -1,0 +1,105 @@
+// Volumes that are declared but not mounted. The folder beneath one looks empty, though its content is only away.
+#include "system/files.hpp"
+
+namespace slurmwright {
+namespace {
+
+// Decodes fstab's "\040", whose `opening` is a backslash, and systemd's "\x2d".
+std::string unescaped(std::string_view text, std::string_view opening, int base) {
+    constexpr std::size_t length = 4;
+    std::string plain;
+    while (!text.empty()) {
+        const auto code = text.starts_with(opening) && text.size() >= length
+                              ? parse_integer(text.substr(opening.size(), length - opening.size()), base)
+                              : std::nullopt;
+        plain += code ? static_cast<char>(*code) : text[0];
+        text.remove_prefix(code ? length : 1);
+    }
+    return plain;
+}
+
+std::string mount_point(std::string_view field) {
+    return "/" + join(words(unescaped(field, "\\", 8), "/"), "/");
+}
+
+Strings declared_mount_points(System& system) {
+    Strings points;
+    for (const auto& line : words(read_file(system, "/etc/fstab").value_or(""), "\n")) {
+        const auto fields = words(line);
+        if (fields.size() > 1 && !line.starts_with('#') && fields[1].starts_with('/') && !contains(fields, "swap")) {
+            points.push_back(mount_point(fields[1]));
+        }
+    }
+    // A unit is enabled by a link in one of these folders, and a mount unit's name spells its mount point.
+    const std::string units = "/etc/systemd/system";
+    for (const auto& folder : system.list(units)) {
+        if (!folder.ends_with(".wants") && !folder.ends_with(".requires")) {
+            continue;
+        }
+        for (const auto& unit : system.list(fmt::format("{}/{}", units, folder))) {
+            if (unit.ends_with(".mount") || unit.ends_with(".automount")) {
+                points.push_back("/" + unescaped(join(words(unit.substr(0, unit.rfind('.')), "-"), "/"), "\\x", 16));
+            }
+        }
+    }
+    std::erase(points, "/");
+    return sorted_unique(std::move(points));
+}
+
+struct MountTable {
+    Strings mounted;
+    Strings on_demand; // systemd mounts these at their first use
+};
+
+MountTable read_mount_table(System& system) {
+    MountTable table;
+    for (const auto& line : words(read_file(system, "/proc/self/mountinfo").value_or(""), "\n")) {
+        if (const auto fields = words(line); fields.size() > 4) {
+            (contains(line, " - autofs ") ? table.on_demand : table.mounted).push_back(mount_point(fields[4]));
+        }
+    }
+    return table;
+}
+
+// The kernel's table has no symbolic links, but a declaration and our path may.
+std::string without_links(System& system, const std::string& path) {
+    if (system.find_program("realpath").empty()) {
+        return path;
+    }
+    return std::string(trim(run_or_fail(system, {{"realpath", "--canonicalize-missing", "--", path}}).out));
+}
+
+} // namespace
+
+std::optional<std::string> missing_volume(System& system, const std::string& path) {
+    auto points = declared_mount_points(system);
+    if (points.empty()) {
+        return std::nullopt;
+    }
+    auto table = read_mount_table(system);
+    std::erase_if(points, [&](const std::string& point) { return contains(table.mounted, point); });
+    if (points.empty()) {
+        return std::nullopt;
+    }
+    const auto real_path = without_links(system, path);
+    for (const auto& point : points) {
+        const bool on_demand = contains(table.on_demand, point);
+        const auto real_point = on_demand ? point : without_links(system, point);
+        if (!is_within(real_path, real_point)) {
+            continue;
+        }
+        if (on_demand) {
+            system.list(point);
+            table = read_mount_table(system);
+        }
+        // The path may lie on another volume, which is mounted further down.
+        if (std::ranges::none_of(table.mounted, [&](const std::string& mounted) {
+                return is_within(mounted, real_point) && is_within(real_path, mounted);
+            })) {
+            return point;
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace slurmwright
