@@ -7,6 +7,9 @@
 
 namespace slurmwright {
 
+enum class Severity { error, warning };
+NLOHMANN_JSON_SERIALIZE_ENUM(Severity, {{Severity::error, "error"}, {Severity::warning, "warning"}})
+
 // One thing that went wrong or was refused, in the parts that its reader is shown.
 struct Diagnostic {
     std::string summary = {}; // "{hosts}" stands for the hostlist until equal diagnostics are folded
@@ -18,6 +21,8 @@ struct Diagnostic {
     Strings hosts = {};
     std::string kind = {}; // a row of the failure table, "invalid_input", "refused" or empty
     bool symptom = false;  // another host's log may hold the real cause
+    Severity severity = Severity::error;
+    std::string subject = {}; // what is at fault: a variable, a path, or a file and line
 
     // The summary and the cause, for a task's own message.
     [[nodiscard]] std::string headline() const {
@@ -25,7 +30,7 @@ struct Diagnostic {
         return std::string(trim(shortened(summary) + " " + shortened(detail)));
     }
 };
-SLURMWRIGHT_JSON(Diagnostic, summary, cause, evidence, remedy, now, affected, hosts, kind, symptom)
+SLURMWRIGHT_JSON(Diagnostic, summary, cause, evidence, remedy, now, affected, hosts, kind, symptom, severity, subject)
 
 using Diagnostics = std::vector<Diagnostic>;
 
@@ -46,10 +51,15 @@ struct Findings {
 
     // `subject` is the user's variable, or a file and line.
     void error(std::string_view subject, std::string_view problem, std::string remedy = {}) {
-        add({.summary = fmt::format("{}: {}", subject, problem), .remedy = std::move(remedy), .kind = "invalid_input"});
+        add({.summary = fmt::format("{}: {}", subject, problem),
+             .remedy = std::move(remedy),
+             .kind = "invalid_input",
+             .subject = std::string(subject)});
     }
     void add(Diagnostic diagnostic) {
-        if (!full()) {
+        if (diagnostic.severity == Severity::warning) {
+            warn(diagnostic.headline());
+        } else if (!full()) {
             errors.push_back(std::move(diagnostic));
         }
     }

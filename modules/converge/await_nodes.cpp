@@ -43,7 +43,7 @@ NodeReport await_nodes(const SlurmClient& client, const NodeWait& wait) {
         const auto pending = report.diagnostics.size() + report.silent.size() + mended.size();
         if (pending < fewest || !mended.empty()) {
             fewest = pending;
-            since_progress = {};
+            since_progress.restart();
         }
         const bool may_come =
             !mended.empty() || !report.silent.empty() || std::ranges::any_of(report.diagnostics, &Diagnostic::symptom);

@@ -21,7 +21,7 @@ Config judge(ConfChange& change, const Rendering& rendering, bool force, Finding
     }
     const auto release = version.value_or(newest_known);
     if (change.after.contains(slurm_conf)) {
-        validate_config(after, rendering, release, version ? slurm_parser_complaint : SlurmParser(), findings);
+        validate_config(after, rendering, release, version ? parser_complaint_here : SlurmParser(), findings);
     } else {
         validate_side_files(after, rendering, release, findings);
     }

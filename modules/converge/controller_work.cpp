@@ -1,7 +1,7 @@
 #include "converge/controller_work.hpp"
 
+#include "accounts/converge.hpp"
 #include "base/encoding.hpp"
-#include "converge/accounts.hpp"
 #include "converge/fence.hpp"
 #include "host/layout.hpp"
 #include "host/this_host.hpp"

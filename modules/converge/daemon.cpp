@@ -46,13 +46,13 @@ public:
         // slurmctld looks up each node, and goes on to the next when the resolver's retries are over.
         const bool resolves = unit.name == slurmctld && contains(log.latest(), "attempt number");
         if (works || resolves || shapes.size() > shapes_ || converts) {
-            since_progress_ = {};
+            since_progress_.restart();
         }
         work_ = work;
         shapes_ = shapes.size();
-        since_look_ = {};
+        since_look_.restart();
         if (!log.shows_stuck()) {
-            since_stuck_ = {};
+            since_stuck_.restart();
         }
         return since_stuck_.past(stretched(2)) || since_progress_.past(stretched(silence_));
     }
@@ -197,12 +197,12 @@ void Daemon::stop() const {
     for (auto now = read_unit(name_); now.has_job; clock.pause(), now = read_unit(name_)) {
         if (const auto done = process_work(now.pid); done != work) {
             work = done;
-            idle = {};
+            idle.restart();
         }
         if (idle.past(Seconds(name_ == slurmctld || name_ == slurmdbd ? 30 : 10)) && process_exists(now.pid)) {
             spdlog::warn("{} ignored the request to stop, and was killed.", name_);
             systemctl({"kill", "--kill-who=main", "--signal=KILL", name_});
-            idle = {};
+            idle.restart();
         }
         if (clock.past(expected_.timeout)) {
             throw Failure(Diagnostic{.summary = fmt::format("{} on {{hosts}} does not stop.", name_),
@@ -331,7 +331,7 @@ void Daemon::fail(Diagnostic diagnostic, const Log& log, const Unit& unit) const
             "it ended with " + unit.ending + (log.lines().empty() ? ", and this host keeps no log of it" : "");
     }
     // The files can name every node and line, where the log names one node.
-    if (diagnostic.kind == "duplicate_node" || diagnostic.kind == "unknown_node") {
+    if (traits_of(diagnostic.kind).files_say_more) {
         const auto path = conf_path_of(unit, expected_.conf_path);
         if (const Config config(read_config_files(this_host(), path)); !config.faults.empty()) {
             diagnostic.cause = replace_all(config.faults[0].problem, "of " + slurm_conf, "of " + path);

@@ -13,7 +13,7 @@ namespace {
 // A daemon that works is not stopped for files that it could not start on.
 void refuse_bad_files(const Config& config, Version version) {
     Findings findings;
-    validate_config(config, {}, version, has_slurm_parser(this_host()) ? slurm_parser_complaint : SlurmParser(),
+    validate_config(config, {}, version, has_slurm_parser(this_host()) ? parser_complaint_here : SlurmParser(),
                     findings);
     if (!findings.errors.empty()) {
         findings.errors[0].now = "The daemon was left running on the configuration that it had.";

@@ -1,6 +1,6 @@
 #include "converge/verify.hpp"
 
-#include "converge/accounts.hpp"
+#include "accounts/converge.hpp"
 #include "converge/fence.hpp"
 #include "diagnose/report.hpp"
 #include "plan/absent_hosts.hpp"

@@ -63,7 +63,7 @@ std::string SlurmClient::ask(Strings argv) const {
 }
 
 LiveNodes SlurmClient::nodes() const {
-    return parse_nodes(ask({"scontrol", "--all", "--future", "--oneliner", "show", "nodes"}));
+    return parse_nodes(ask({"scontrol", "--all", "--future", "--oneliner", "show", "nodes"}), slurm_user_);
 }
 
 PartitionStates SlurmClient::partitions() const {

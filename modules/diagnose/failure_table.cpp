@@ -1,5 +1,6 @@
 #include "diagnose/failure_table.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace slurmwright {
@@ -218,6 +219,33 @@ constexpr auto failure_rows = std::to_array<KnownFailure>({
      incident},
 });
 
+constexpr auto trait_rows = std::to_array<FailureTraits>({
+    {.kind = "clock_skew", .heals = true},
+    {.kind = "config_differs", .vague = true, .heals = true},
+    {.kind = "config_fetch", .heals = true},
+    {.kind = "controller_unreachable", .heals = true},
+    {.kind = "credential_rejected", .blames_peer = true, .heals = true},
+    {.kind = "database_down", .heals = true},
+    {.kind = "disk_full", .any_program = true},
+    {.kind = "duplicate_node", .files_say_more = true},
+    {.kind = "library_missing", .any_program = true},
+    {.kind = "low_cpus", .heals = true},
+    {.kind = "low_disk", .heals = true},
+    {.kind = "low_gres", .heals = true},
+    {.kind = "low_memory", .heals = true},
+    {.kind = "munge_down", .heals = true},
+    {.kind = "munge_key_differs", .heals = true},
+    {.kind = "not_responding", .vague = true, .heals = true},
+    {.kind = "plugin_failed", .summarises = true},
+    {.kind = "reconfigure_failed", .summarises = true, .fatal_is_cause = true},
+    {.kind = "slurmdbd_down", .heals = true},
+    {.kind = "uid_differs", .heals = true},
+    {.kind = "unknown_node", .files_say_more = true},
+    {.kind = "unreadable_config", .summarises = true},
+    {.kind = "unresolved", .heals = true},
+    {.kind = "version_skew", .heals = true},
+});
+
 constexpr auto harmless_rows = std::to_array<std::string_view>({
     "Could not open * state",
     "Could not open * file",
@@ -243,6 +271,15 @@ constexpr auto harmless_rows = std::to_array<std::string_view>({
 
 std::span<const KnownFailure> known_failures() {
     return failure_rows;
+}
+
+std::span<const FailureTraits> failure_traits() {
+    return trait_rows;
+}
+
+FailureTraits traits_of(std::string_view kind) {
+    const auto* const row = std::ranges::find(trait_rows, kind, &FailureTraits::kind);
+    return row == trait_rows.end() ? FailureTraits{kind} : *row;
 }
 
 std::span<const std::string_view> harmless_fragments() {

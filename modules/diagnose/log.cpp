@@ -53,9 +53,11 @@ struct Match {
 template <class Wanted>
 Match first_match(const std::vector<LogLine>& lines, Wanted wanted) {
     for (const auto& row : known_failures()) {
-        for (const auto& line : wanted(row) ? std::span(lines) : std::span<const LogLine>()) {
-            if (matches(line.text, row.fragment) && !is_harmless(line)) {
-                return {&row, &line};
+        if (wanted(row)) {
+            for (const auto& line : lines) {
+                if (matches(line.text, row.fragment) && !is_harmless(line)) {
+                    return {&row, &line};
+                }
             }
         }
     }
@@ -132,14 +134,14 @@ void Log::explain(Diagnostic& diagnostic, const std::string& host) const {
         diagnostic.kind = row.kind;
         diagnostic.cause = replace_all(std::string(row.cause), "{}", detail);
         diagnostic.remedy = row.remedy;
-        diagnostic.symptom = row.weight == Weight::symptom || row.kind == "credential_rejected";
+        diagnostic.symptom = row.weight == Weight::symptom || traits_of(row.kind).blames_peer;
         show(match.line);
     }
     if (fatal != lines_.end()) {
         show(&*fatal);
     }
     // The errors nearest the end are nearest the failure.
-    const bool explained = match.row != nullptr && !match.row->remedy.starts_with("See ");
+    const bool explained = match.row != nullptr && !traits_of(match.row->kind).summarises;
     for (auto line = lines_.rbegin(); !explained && line != lines_.rend(); ++line) {
         if (is_complaint(*line) || (shown.empty() && contains(line->text, "Main process exited"))) {
             show(&*line);
@@ -149,7 +151,7 @@ void Log::explain(Diagnostic& diagnostic, const std::string& host) const {
     for (const auto* line : shown) {
         diagnostic.evidence.push_back(fmt::format("{}, {}: {}", host, line->source, line->text));
     }
-    if (fatal != lines_.end() && (match.row == nullptr || match.row->kind == "reconfigure_failed")) {
+    if (fatal != lines_.end() && (match.row == nullptr || traits_of(match.row->kind).fatal_is_cause)) {
         diagnostic.cause = text_after(fatal->text, "fatal: ", "\n");
     }
     diagnostic.symptom = diagnostic.symptom || (match.row == nullptr && fatal == lines_.end());
@@ -162,8 +164,7 @@ void add_controller_evidence(Diagnostic& diagnostic, const Log& about_node, cons
         return;
     }
     append(diagnostic.evidence, theirs.evidence);
-    const bool says_little = theirs.kind == "config_differs" || theirs.kind == "not_responding";
-    if (diagnostic.kind.empty() || (!theirs.symptom && !says_little)) {
+    if (diagnostic.kind.empty() || (!theirs.symptom && !traits_of(theirs.kind).vague)) {
         diagnostic.kind = theirs.kind;
         diagnostic.cause = theirs.cause;
         diagnostic.remedy = theirs.remedy;

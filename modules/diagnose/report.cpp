@@ -3,19 +3,36 @@
 #include "diagnose/log.hpp"
 #include "slurm/hostlist.hpp"
 
+#include <regex>
+
 namespace slurmwright {
 namespace {
 
-// Equal for hosts that failed alike: times, ports and the host's own number do not count.
+// Leaves out the numbers that differ by chance: elapsed times, pids, and the ports from 32768 on, which the kernel
+// hands to clients. Every other number may be the very thing that is wrong.
 std::string likeness(const Diagnostic& diagnostic) {
-    auto text = diagnostic.summary + "\n" + diagnostic.cause;
-    if (diagnostic.hosts.size() == 1) {
-        text = replace_all(text, diagnostic.hosts[0], "");
+    auto text = fmt::format("{}\n{}\n{}", diagnostic.kind, diagnostic.summary, diagnostic.cause);
+    if (diagnostic.hosts.empty()) {
+        return text;
     }
-    if (!diagnostic.hosts.empty()) {
-        std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
+    static const std::regex by_chance(R"(\b((?:exited|after|within|for|in) )[\d.]{1,12} m?s\b)"
+                                      R"(|\b[\d.]{1,12} m?s( after| ago)\b)"
+                                      R"(|\b((?:pid|PID)[ =]|(?:slurm[a-z]{1,5}|sackd|munged)\[)\d{1,7})"
+                                      R"(|([\w\]]:)(?:3276[89]|327[7-9]\d|32[89]\d\d|3[3-9]\d{3}|[4-6]\d{4})\b)");
+    return std::regex_replace(text, by_chance, "$1$2$3$4#");
+}
+
+// Only as a whole word: c1 is no part of c10.
+std::string without_name(std::string text, const std::string& name) {
+    const auto is_letter = [&](std::size_t at) {
+        return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+    };
+    for (auto at = text.find(name); !name.empty() && at != std::string::npos; at = text.find(name, at + 1)) {
+        if (!is_letter(at - 1) && !is_letter(at + name.size())) {
+            text.replace(at, name.size(), "\n");
+        }
     }
-    return diagnostic.kind + "\n" + text;
+    return text;
 }
 
 } // namespace
@@ -24,17 +41,21 @@ Diagnostics fold_diagnostics(const Diagnostics& diagnostics) {
     Diagnostics folded;
     std::map<std::string, std::size_t> places;
     for (const auto& diagnostic : diagnostics) {
-        if (const auto [place, added] = places.emplace(likeness(diagnostic), folded.size()); added) {
-            folded.push_back(diagnostic);
-        } else {
+        // Hosts fail alike if each names itself, and also if all name the same one of them.
+        const auto literal = likeness(diagnostic);
+        const auto nameless = diagnostic.hosts.size() == 1 ? without_name(literal, diagnostic.hosts[0]) : literal;
+        if (const auto place = places.find(places.contains(literal) ? literal : nameless); place != places.end()) {
             append(folded[place->second].hosts, diagnostic.hosts);
+        } else {
+            places[literal] = places[nameless] = folded.size();
+            folded.push_back(diagnostic);
         }
     }
     for (auto& diagnostic : folded) {
         diagnostic.hosts = sorted_unique(diagnostic.hosts);
         diagnostic.summary = replace_all(diagnostic.summary, "{hosts}", fold_hostlist(diagnostic.hosts));
     }
-    std::ranges::stable_sort(folded, {}, &Diagnostic::symptom);
+    std::ranges::stable_sort(folded, {}, [](const Diagnostic& each) { return std::pair(each.severity, each.symptom); });
     return folded;
 }
 

@@ -5,7 +5,7 @@
 
 namespace slurmwright {
 
-// Joins the diagnoses that differ only in their host, and puts causes before symptoms.
+// Joins the diagnoses that differ only in their host, and puts errors first, causes before symptoms.
 Diagnostics fold_diagnostics(const Diagnostics& diagnostics);
 
 // The block that an admin reads, as lines.

@@ -48,6 +48,7 @@ inline double process_work(int pid) { return this_host().process(pid).work; }
 inline std::string short_hostname() { return this_host().hostname(); }
 inline std::string address_of(const std::string& name) { return this_host().address_of(name); }
 inline HttpAnswer http_get(const std::string& address, const std::string& path, const Strings& headers, Seconds limit) { return this_host().http_get(address, path, headers, limit); }
+inline std::optional<std::string> parser_complaint_here(const std::string& text) { return slurm_parser_complaint(this_host(), text); }
 // clang-format on
 
 // Files and folders, with their modes, all given to `owner`.

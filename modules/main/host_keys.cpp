@@ -1,4 +1,5 @@
-#include "converge/sshd.hpp"
+#include "host_keys/sshd.hpp"
+#include "host_keys/store.hpp"
 #include "main/modules.hpp"
 
 #include <spdlog/spdlog.h>
@@ -33,9 +34,10 @@ std::string public_listing(const HostKeys& keys) {
 }
 
 KeyOffer read_key_offer(const Call& call) {
-    KeyOffer offer{call.has("name") ? call.text("name") : call.host, read_key_folder(call.text("ssh_dir"), call.host)};
+    KeyOffer offer{call.has("name") ? call.text("name") : call.host,
+                   read_key_folder(call.system, call.text("ssh_dir"), call.host)};
     if (const auto old = call.text("old_state_dir"); !old.empty()) {
-        offer.old_store = read_key_folder(old + "/" + offer.name, call.host);
+        offer.old_store = read_old_store(call.system, old + "/" + offer.name, call.host);
     }
     for (const auto& damage : offer.live.damage) {
         spdlog::warn("In {}, {}, so it is not stored.", offer.live.place, damage);
@@ -44,7 +46,8 @@ KeyOffer read_key_offer(const Call& call) {
 }
 
 HostKeys store_host_keys(Call& call, const std::vector<KeyOffer>& offers) {
-    const auto kept = keep_identity(call.text("state_dir"), call.host, offers, call.flag("shared"), call.check_mode);
+    const auto kept =
+        keep_identity(call.system, call.text("state_dir"), call.host, offers, call.flag("shared"), call.check_mode);
     call.result["saved"] = Json::array();
     for (const auto& [name, key] : kept.identity.to_save) {
         call.result["saved"].push_back(name);
@@ -58,7 +61,7 @@ HostKeys store_host_keys(Call& call, const std::vector<KeyOffer>& offers) {
 
 void restore_host_keys(Call& call, const HostKeys& live, const HostKeys& keys) {
     const auto folder = call.text("ssh_dir");
-    const auto files = key_files_to_write(folder, keys);
+    const auto files = key_files_to_write(call.system, folder, keys);
     auto after = keys;
     after.insert(live.begin(), live.end());
     call.result["written"] = Json::array();
@@ -71,7 +74,7 @@ void restore_host_keys(Call& call, const HostKeys& live, const HostKeys& keys) {
     if (public_listing(live) != public_listing(after)) {
         call.add_diff(folder, public_listing(live), public_listing(after));
     }
-    const bool restarted = present_host_keys(folder, keys, files, call.check_mode);
+    const bool restarted = present_host_keys(call.system, folder, keys, files, call.check_mode);
     call.result["restarted"] = restarted;
     call.result["changed"] = call.result["changed"] == true || restarted || !files.empty();
 }

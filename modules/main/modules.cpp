@@ -1,6 +1,6 @@
 #include "main/modules.hpp"
 
-#include "host/layout.hpp"
+#include "daemons/config_files.hpp"
 
 namespace slurmwright {
 

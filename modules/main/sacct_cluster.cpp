@@ -1,6 +1,6 @@
+#include "accounts/converge.hpp"
 #include "base/coerce.hpp"
-#include "converge/accounts.hpp"
-#include "converge/local_client.hpp"
+#include "daemons/config_files.hpp"
 #include "main/modules.hpp"
 
 namespace slurmwright {
@@ -12,10 +12,10 @@ void run_sacct_cluster(Call& call) {
         call.findings.error("name", fmt::format("{} cannot name a cluster.", describe(name)), accounting_name_rule);
     }
     call.findings.throw_errors();
-    prefer_program_folder(call.text("bin_dir"));
-    const auto config = local_config(this_host(), call.text("slurm_conf_path"));
+    call.system.prefer_program_folder(call.text("bin_dir"));
+    const auto config = local_config(call.system, call.text("slurm_conf_path"));
     const auto changes = converge_cluster(name, call.text("state") == "present", config.value("ClusterName"),
-                                          SlurmClient(this_host(), config), call.check_mode);
+                                          SlurmClient(call.system, config), call.check_mode);
     if (!changes.empty()) {
         call.result["changed"] = true;
         call.add_diff("accounting", accounts_listing(changes, false), accounts_listing(changes, true));

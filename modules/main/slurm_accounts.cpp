@@ -1,5 +1,5 @@
-#include "converge/accounts.hpp"
-#include "converge/local_client.hpp"
+#include "accounts/converge.hpp"
+#include "daemons/config_files.hpp"
 #include "main/modules.hpp"
 
 namespace slurmwright {
@@ -8,12 +8,12 @@ namespace {
 void run_slurm_accounts(Call& call) {
     auto& findings = call.findings;
     const auto declared = read_declared_accounts(call.options["qos"], call.options["accounts"], call.prefix, findings);
-    prefer_program_folder(call.text("bin_dir"));
+    call.system.prefer_program_folder(call.text("bin_dir"));
     AccountChanges changes;
     try {
         // Despite a mistake it is compared with the database, so that one run shows every problem.
-        const auto config = local_config(this_host(), call.text("slurm_conf_path"));
-        changes = converge_accounts(declared, config.value("ClusterName"), SlurmClient(this_host(), config),
+        const auto config = local_config(call.system, call.text("slurm_conf_path"));
+        changes = converge_accounts(declared, config.value("ClusterName"), SlurmClient(call.system, config),
                                     call.check_mode || !findings.errors.empty());
     } catch (const Failure& failure) {
         append(findings.errors, failure.diagnostics);

@@ -1,5 +1,5 @@
+#include "accounts/converge.hpp"
 #include "base/coerce.hpp"
-#include "converge/accounts.hpp"
 #include "converge/observe.hpp"
 #include "host/layout.hpp"
 #include "host/this_host.hpp"
@@ -36,7 +36,7 @@ World observe_world(Call& call, const Request& request) {
     }
     world.controller = observe_controller(observe_host(own), request.run.conf_path, declared);
     world.controller.host.duties.control = managed;
-    world.parser = has_slurm_parser(this_host()) ? slurm_parser_complaint : SlurmParser();
+    world.parser = has_slurm_parser(this_host()) ? parser_complaint_here : SlurmParser();
     world.read_includes = [path = request.run.conf_path](Files& files) { read_includes(this_host(), files, path); };
     return world;
 }

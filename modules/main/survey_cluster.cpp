@@ -1,5 +1,5 @@
-#include "converge/survey_of_cluster.hpp"
 #include "main/survey_options.hpp"
+#include "survey/read_cluster.hpp"
 
 namespace slurmwright {
 namespace {
@@ -7,8 +7,9 @@ namespace {
 void run_survey_cluster(Call& call) {
     const auto settings = survey::settings_of(call);
     const auto record = survey::record_of(call);
-    const auto found = survey::survey_cluster(settings, record ? std::optional(record->jobs) : std::nullopt,
-                                              Entry(call.options, call.prefix, call.findings));
+    const auto found =
+        survey::survey_cluster(call.system, settings, record ? std::optional(record->jobs) : std::nullopt,
+                               Entry(call.options, call.prefix, call.findings));
     Json probes = Json::array();
     call.result["urls"] = Json::array();
     for (const auto& url : settings.verifying ? settings.urls : std::vector<survey::Url>{}) {

@@ -1,5 +1,5 @@
-#include "converge/survey_of_host.hpp"
 #include "main/survey_options.hpp"
+#include "survey/read_host.hpp"
 
 namespace slurmwright {
 
@@ -16,8 +16,8 @@ Module survey_host_module() {
     binaries: [/opt/apps/bin/solver]
 )",
             [](Call& call) {
-                const auto began = epoch_now() - static_cast<double>(call.number("elapsed"));
-                const auto found = survey::survey_host(survey::settings_of(call), call.host, began);
+                const auto began = call.system.now() - static_cast<double>(call.number("elapsed"));
+                const auto found = survey::survey_host(call.system, survey::settings_of(call), call.host, began);
                 survey::bulk_of(call)["survey"] = found;
             }};
 }

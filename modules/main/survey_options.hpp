@@ -1,9 +1,8 @@
 #pragma once
 
-#include "diagnose/survey_record.hpp"
-#include "diagnose/survey_settings.hpp"
-#include "host/this_host.hpp"
 #include "main/modules.hpp"
+#include "survey/record.hpp"
+#include "survey/settings.hpp"
 
 // What the three modules of the playbooks snapshot and verify share.
 namespace slurmwright::survey {
@@ -46,7 +45,7 @@ inline Options record_options() {
 }
 
 inline Settings settings_of(Call& call) {
-    prefer_program_folder(call.text("bin_dir"));
+    call.system.prefer_program_folder(call.text("bin_dir"));
     return read_settings(Entry(call.options, call.prefix, call.findings), call.check_mode);
 }
 

@@ -1,5 +1,5 @@
-#include "diagnose/survey_outcome.hpp"
 #include "main/survey_options.hpp"
+#include "survey/outcome.hpp"
 
 #include <fmt/chrono.h>
 
@@ -10,7 +10,7 @@ void run_survey_report(Call& call) {
     const auto settings = survey::settings_of(call);
     const auto record = survey::record_of(call);
     const auto gathered = call.options.at("gathered").get<survey::Gathered>();
-    const auto now = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(epoch_seconds())));
+    const auto now = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(call.system.now())));
     const auto outcome = settings.verifying ? survey::conclude_verify(gathered, settings, record, now)
                                             : survey::conclude_snapshot(gathered, record, now);
     const auto& table = outcome.table;

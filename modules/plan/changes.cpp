@@ -130,7 +130,7 @@ Strings describe_changes(const Config& before, const Config& after) {
 Strings cutting_changes(const Config& before, const Config& after) {
     Strings names;
     for (const auto& change : changed_keys(Scope::slurm, before.settings, after.settings)) {
-        if (change.row != nullptr && change.row->cuts_off && !before.empty()) {
+        if (change.row != nullptr && change.row->must_match_on_all_hosts && !before.empty()) {
             names.push_back(change.name);
         }
     }

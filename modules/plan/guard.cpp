@@ -2,16 +2,6 @@
 
 namespace slurmwright {
 
-std::string Risk::jobs() const {
-    Strings parts;
-    for (const auto& [kind, ids] : {std::pair{"running job", &running}, std::pair{"pending job", &pending}}) {
-        if (!ids->empty()) {
-            parts.push_back(fmt::format("{}: {}", count_of(ids->size(), kind), prose_list(*ids)));
-        }
-    }
-    return join(parts, "; and ");
-}
-
 std::vector<Risk> find_risks(const std::vector<Hazard>& hazards, const Queue& queue) {
     std::vector<Risk> risks;
     for (const auto& hazard : hazards) {

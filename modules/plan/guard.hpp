@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/diagnostic.hpp"
+#include "diagnose/risk.hpp"
 #include "plan/observation.hpp"
 
 #include <functional>
@@ -32,16 +33,6 @@ SLURMWRIGHT_JSON(GuardScope, acts, spool_may_move, unsafe)
 // The hazards refer to the two configurations, which must outlive them.
 std::vector<Hazard> find_hazards(const Config& before, const Config& after, const ControllerState& state,
                                  const GuardScope& scope = {});
-
-struct Risk {
-    std::string change;
-    Strings running; // "12 (ada)"
-    Strings pending;
-    bool ends_by_waiting = true; // no job is one that a drain would keep from ever starting
-
-    [[nodiscard]] std::string jobs() const;
-    [[nodiscard]] std::string text() const { return fmt::format("{} would lose {}.", change, jobs()); }
-};
 
 std::vector<Risk> find_risks(const std::vector<Hazard>& hazards, const Queue& queue);
 

@@ -118,7 +118,7 @@ void Holdings::add_settings(Scope scope, const Fields& fields) {
         if (effect >= Effect::restart_controller) {
             controller_.at_start[name] = is_secret_parameter(key) ? digest(value) : value;
         }
-        if (row != nullptr && row->cuts_off) {
+        if (row != nullptr && row->must_match_on_all_hosts) {
             client_.at_start[name] = value;
         }
         if (effect >= Effect::restart_all) {

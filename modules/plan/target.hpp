@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/accounts.hpp"
+#include "accounts/plan.hpp"
 #include "plan/order.hpp"
 #include "slurm/entry.hpp"
 #include "slurm/validate.hpp"

@@ -1,5 +1,6 @@
 #include "slurm/live.hpp"
 
+#include "base/diagnostic.hpp"
 #include "base/encoding.hpp"
 
 #include <array>
@@ -33,15 +34,88 @@ void each_record(std::string_view output, std::string_view opening, Visit visit)
     }
 }
 
-// Free text that ends in " [user@time]", where Slurm knows who set it.
-std::string node_reason(std::string_view line) {
-    auto reason = text_after(line, " Reason=", "\n");
+struct NodeReason {
+    std::string text;
+    std::string user = {};
+};
+
+// Free text that ends in " [user@time]", where Slurm knows who set it. The text may quote an earlier such ending.
+NodeReason node_reason(std::string_view line) {
+    const auto reason = text_after(line, " Reason=", "\n");
+    NodeReason found{std::string(trim(reason))};
     for (auto open = reason.find(" ["); open != std::string_view::npos; open = reason.find(" [", open + 1)) {
-        if (parse_integer(text_after(text_after(reason.substr(open), " [", " "), "@", "]"))) {
-            return std::string(reason.substr(0, open));
+        const auto stamp = text_after(reason.substr(open), " [", "]");
+        if (const auto at = stamp.rfind('@'); at != std::string_view::npos && parse_integer(stamp.substr(at + 1))) {
+            found = {std::string(reason.substr(0, open)), std::string(stamp.substr(0, at))};
         }
     }
-    return std::string(trim(reason));
+    return found;
+}
+
+bool is_other_user(const std::string& user, const std::string& slurm_user) {
+    // SlurmUser may be a number, and root's is the only one that is known here.
+    if (const auto number = parse_integer(slurm_user)) {
+        return !user.empty() && (user == "root") != (*number == 0);
+    }
+    return !user.empty() && !slurm_user.empty() && user != slurm_user;
+}
+
+// What slurmctld gives as the reason when it rejects a registration, in the releases from 20.11 to 26.05.
+// "#" stands for a number, and "*" for a name or a list without blanks.
+constexpr auto registration_reasons = std::to_array<std::string_view>({
+    "Low RealMemory (reported:# < #% of configured:#)",
+    "Low RealMemory",
+    "Low socket\\*core\\*thread count",
+    "Low CPUs",
+    "Low TmpDisk",
+    "CoreSpec differ",
+    "Could not unpack gres data",
+    "* count reported lower than configured (# < #)",
+    "* count too low (# < #)",
+    "* count changed and jobs are using them (# != #)",
+    "* type (*) reported but not configured",
+    "* type changed and jobs are using them",
+    "* GRES core specification * for node * doesn't match socket boundaries. (Socket # is cores #-#)",
+    "* GRES autodetected core affinity * on node * doesn't match socket boundaries. (Socket # is cores #-#). "
+    "Consider setting *=l3cache_as_socket (recommended) or override this by manually specifying core affinity in "
+    "gres.conf.",
+    "* GRES autodetected core affinity * on node * doesn't match socket boundaries. (Socket # is cores #-#). "
+    "See Socket Affinity section of gres.html for more information.",
+});
+
+// The length of the start of `text` that fits the pattern, or 0.
+std::size_t fitting_length(std::string_view text, std::string_view pattern) {
+    std::size_t at = 0;
+    for (std::size_t i = 0; i < pattern.size(); ++i) {
+        auto end = at;
+        if (pattern[i] == '#') {
+            end = text.find_first_not_of("0123456789.", at);
+        } else if (pattern[i] == '*') {
+            end = text.find_first_of(" )=", at);
+        } else {
+            i += pattern[i] == '\\' ? 1 : 0;
+            end += text.substr(at).starts_with(pattern[i]) ? 1 : 0;
+        }
+        if (end == at || end == std::string_view::npos) {
+            return 0;
+        }
+        at = end;
+    }
+    return at;
+}
+
+// Slurm joins several with commas, or for GRES with nothing. Any other word is an admin's.
+bool is_registration_reason(std::string_view reason) {
+    for (;;) {
+        std::size_t length = 0;
+        for (const auto pattern : registration_reasons) {
+            length = std::max(length, fitting_length(reason, pattern));
+        }
+        if (length == 0 || length == reason.size()) {
+            return length > 0;
+        }
+        reason.remove_prefix(length + (reason.substr(length).starts_with(", ") ? 2 : 0));
+    }
 }
 
 } // namespace
@@ -115,24 +189,33 @@ std::int64_t earliest_registration(std::int64_t boot_time, std::int64_t unit_sta
 }
 
 bool LiveNode::out_over_registration() const {
-    static constexpr std::array openings{"Low RealMemory", "Low socket",      "Low CPUs",
-                                         "Low TmpDisk",    "CoreSpec differ", "gres/"};
-    return out_of_service() && std::ranges::any_of(openings, [&](auto text) { return reason.starts_with(text); });
+    return out_of_service() && !reason_by_admin && is_registration_reason(reason);
 }
 
 bool LiveNode::out_over_absence() const {
-    return is("DOWN") && !is("DRAIN") && (reason == "Not responding" || reason == "Node unexpectedly rebooted");
+    return is("DOWN") && !is("DRAIN") && !reason_by_admin &&
+           (reason == "Not responding" || reason == "Node unexpectedly rebooted");
 }
 
-LiveNodes parse_nodes(std::string_view output) {
+bool LiveNode::out_over_job() const {
+    // Some releases add the job's id to these.
+    static constexpr std::array openings{"Prolog error",     "Epilog error",
+                                         "Kill task failed", "batch job complete failure",
+                                         "Duplicate jobid",  "SlurmdSpoolDir is full"};
+    return std::ranges::any_of(openings, [&](const char* text) { return reason.starts_with(text); });
+}
+
+LiveNodes parse_nodes(std::string_view output, const std::string& slurm_user) {
     LiveNodes nodes;
     each_record(output, "NodeName=", [&](const std::string& name, std::string_view line) {
+        auto reason = node_reason(line);
         nodes[name] = {.name = name,
                        .state = record_value(line, "State"),
-                       .reason = node_reason(line),
+                       .reason = std::move(reason.text),
                        .address = record_value(line, "NodeAddr"),
                        .version = record_value(line, "Version"),
-                       .slurmd_started = parse_integer(record_value(line, "SlurmdStartTime")).value_or(0)};
+                       .slurmd_started = parse_integer(record_value(line, "SlurmdStartTime")).value_or(0),
+                       .reason_by_admin = is_other_user(reason.user, slurm_user)};
     });
     return nodes;
 }
@@ -167,8 +250,14 @@ std::vector<Job> parse_jobs(std::string_view output) {
     jobs.reserve(lines.size());
     for (const auto line : lines) {
         const auto cells = split(line, job_separator);
-        if (cells.size() <= job_fields.size()) {
+        if (trim(line).empty()) {
             continue;
+        }
+        if (cells.size() <= job_fields.size()) {
+            throw Failure(
+                Diagnostic{.summary = "The queue is unknown: squeue on {hosts} printed a row that cannot be read.",
+                           .evidence = {shortened(replace_all(std::string(line), {&job_separator, 1}, "|"))},
+                           .kind = "command"});
         }
         const auto cell = [&](std::size_t index) { return unless_null(trim(cells[index])); };
         Strings gres;

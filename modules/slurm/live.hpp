@@ -31,6 +31,7 @@ struct LiveNode {
     std::string address = {};
     std::string version = {};
     std::int64_t slurmd_started = 0;
+    bool reason_by_admin = false; // another user than SlurmUser set the reason
 
     [[nodiscard]] bool is(std::string_view flag) const;
     // No slurmd is expected: FUTURE, powered down, or on the way down or up.
@@ -42,9 +43,12 @@ struct LiveNode {
     [[nodiscard]] bool out_over_registration() const;
     // Slurm set it down for being away.
     [[nodiscard]] bool out_over_absence() const;
+    // Slurm drained it over a job's prolog, epilog, start or end. Only an admin can tell when that is mended.
+    [[nodiscard]] bool out_over_job() const;
 };
 using LiveNodes = std::map<std::string, LiveNode>;
-LiveNodes parse_nodes(std::string_view output);
+// Slurm sets its own reasons as `slurm_user`. If that is empty, only their words tell them from an admin's.
+LiveNodes parse_nodes(std::string_view output, const std::string& slurm_user = {});
 
 // The least SlurmdStartTime that the slurmd with this "Boot time" can register. Two of its threads read the clock for
 // the two values, so a second may begin between them.
@@ -81,6 +85,7 @@ struct Job {
 };
 // The --Format of squeue that parse_jobs reads.
 std::string job_format();
+// A row that cannot be read is a Failure, since its job would go unguarded.
 std::vector<Job> parse_jobs(std::string_view output);
 
 struct Queue {

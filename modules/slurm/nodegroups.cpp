@@ -140,8 +140,10 @@ private:
         }
         read_settings(entry["node_params"], entry.subject("node_params"), Scope::node, group.params, entry.findings());
         read_gres(entry, group);
-        for (const auto& extra : declaration_.legacy ? entry.entries("extra_nodes") : std::vector<Entry>{}) {
-            read_extra_nodes(entry, extra, group);
+        if (declaration_.legacy) {
+            for (const auto& extra : entry.entries("extra_nodes")) {
+                read_extra_nodes(entry, extra, group);
+            }
         }
         claim(group.members, "the nodegroup " + name, group.subject);
         claim(group.unmanaged, "the nodegroup " + name, group.subject);

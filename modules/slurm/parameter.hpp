@@ -44,7 +44,7 @@ struct Parameter {
     // What an absent key means. Given where spelling it out must not cost a restart or a refusal.
     std::string_view fallback = {};
     // Hosts that hold different values cannot talk to each other.
-    bool cuts_off = false;
+    bool must_match_on_all_hosts = false;
     Version since = {0, 0};
     Version until = {99, 99}; // the last release that parses the key
 

@@ -34,7 +34,7 @@ constexpr Parameter fixed_in_every_daemon(Parameter row) {
 // No daemon with the old value may meet one with the new.
 constexpr Parameter shared_by_the_cluster(Parameter row) {
     row.before_23_11 = row.since_23_11 = Effect::stop_all;
-    row.cuts_off = true;
+    row.must_match_on_all_hosts = true;
     return row;
 }
 
@@ -97,9 +97,10 @@ constexpr auto slurm_key_rows = std::to_array<Parameter>({
     slurmd_loads({.name = "CoreSpecPlugin", .kind = Kind::word, .fallback = "core_spec/none"}),
     {.name = "CpuFreqDef", .kind = Kind::word},
     {.name = "CpuFreqGovernors", .kind = Kind::flags},
-    with_idle_nodes(slurmd_loads({.name = "CredType", .kind = Kind::word, .fallback = "cred/munge", .cuts_off = true})),
-    with_idle_nodes(
-        slurmd_loads({.name = "CryptoType", .kind = Kind::word, .fallback = "crypto/munge", .cuts_off = true})),
+    with_idle_nodes(slurmd_loads(
+        {.name = "CredType", .kind = Kind::word, .fallback = "cred/munge", .must_match_on_all_hosts = true})),
+    with_idle_nodes(slurmd_loads(
+        {.name = "CryptoType", .kind = Kind::word, .fallback = "crypto/munge", .must_match_on_all_hosts = true})),
     {.name = "DataParserParameters", .since = {24, 11}},
     {.name = "DebugFlags", .kind = Kind::flags},
     slurmctld_loads({.name = "DefaultStorageHost", .until = {20, 11}}),
@@ -270,8 +271,10 @@ constexpr auto slurm_key_rows = std::to_array<Parameter>({
     fixed_in_slurmctld({.name = "SlurmctldPidFile", .fallback = "/var/run/slurmctld.pid"}),
     slurmctld_loads({.name = "SlurmctldPlugstack", .until = {22, 5}}),
     // Before 23.11 running steps keep the old port, so their jobs never end.
-    fixed_in_every_daemon(
-        {.name = "SlurmctldPort", .needs_before_23_11 = Needs::no_running_jobs, .fallback = "6817", .cuts_off = true}),
+    fixed_in_every_daemon({.name = "SlurmctldPort",
+                           .needs_before_23_11 = Needs::no_running_jobs,
+                           .fallback = "6817",
+                           .must_match_on_all_hosts = true}),
     {.name = "SlurmctldPrimaryOffProg"},
     {.name = "SlurmctldPrimaryOnProg"},
     {.name = "SlurmctldSyslogDebug", .kind = Kind::word},
@@ -282,14 +285,15 @@ constexpr auto slurm_key_rows = std::to_array<Parameter>({
     slurmd_loads({.name = "SlurmdLogFile"}),
     {.name = "SlurmdParameters", .kind = Kind::flags},
     fixed_in_every_daemon({.name = "SlurmdPidFile", .fallback = "/var/run/slurmd.pid"}),
-    fixed_in_every_daemon({.name = "SlurmdPort", .kind = Kind::number, .fallback = "6818", .cuts_off = true}),
+    fixed_in_every_daemon(
+        {.name = "SlurmdPort", .kind = Kind::number, .fallback = "6818", .must_match_on_all_hosts = true}),
     with_idle_nodes(fixed_in_every_daemon({.name = "SlurmdSpoolDir", .fallback = "/var/spool/slurmd"})),
     {.name = "SlurmdSyslogDebug", .kind = Kind::word},
     {.name = "SlurmdTimeout", .kind = Kind::number},
     with_idle_nodes(fixed_in_every_daemon({.name = "SlurmdUser", .fallback = "root"})),
     {.name = "SlurmSchedLogFile"},
     {.name = "SlurmSchedLogLevel", .kind = Kind::number},
-    with_idle_nodes(fixed_in_every_daemon({.name = "SlurmUser", .fallback = "root", .cuts_off = true})),
+    with_idle_nodes(fixed_in_every_daemon({.name = "SlurmUser", .fallback = "root", .must_match_on_all_hosts = true})),
     {.name = "SrunEpilog"},
     {.name = "SrunPortRange"},
     {.name = "SrunProlog"},
@@ -341,7 +345,7 @@ constexpr auto node_key_rows = std::to_array<Parameter>({
     {.name = "NodeAddr"},
     {.name = "NodeHostname"},
     {.name = "Parameters", .kind = Kind::flags, .since = {25, 11}},
-    fixed_in_every_daemon({.name = "Port", .cuts_off = true}),
+    fixed_in_every_daemon({.name = "Port", .must_match_on_all_hosts = true}),
     with_idle_nodes(slurmd_loads({.name = "Procs", .kind = Kind::number})),
     {.name = "RealMemory", .kind = Kind::number},
     {.name = "Reason"},

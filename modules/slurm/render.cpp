@@ -81,8 +81,10 @@ private:
 
     void write_slurm_conf() {
         write_settings(slurm_conf, effective_settings(declaration_, facts_, live_, findings_));
-        for (const auto& host : declaration_.login_through_sackd ? Strings{} : declaration_.login_nodes) {
-            write(slurm_conf, {{"NodeName", host}}, declaration_.prefix + "login_only_nodes");
+        if (!declaration_.login_through_sackd) {
+            for (const auto& host : declaration_.login_nodes) {
+                write(slurm_conf, {{"NodeName", host}}, declaration_.prefix + "login_only_nodes");
+            }
         }
         for (const auto& group : declaration_.groups) {
             write_group(group);

@@ -22,7 +22,8 @@ void fail_with_errno(std::string_view action, std::string_view subject) {
     throw OsFailure({.summary = fmt::format("Cannot {} {} on {{hosts}}.", action, subject),
                      .cause = std::generic_category().message(number),
                      .remedy = lookup(remedies, number),
-                     .kind = "host"},
+                     .kind = "host",
+                     .subject = std::string(subject)},
                     number);
 }
 

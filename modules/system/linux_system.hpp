@@ -8,7 +8,7 @@
 namespace slurmwright {
 
 // The host that this program runs on.
-class LinuxSystem final : public System {
+class LinuxSystem : public System {
 public:
     static constexpr std::size_t largest_output = std::size_t{256} << 20;
 

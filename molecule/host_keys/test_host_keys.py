@@ -11,8 +11,20 @@ STORE, NODES, LOUDLY = "/var/lib/state/hostkeys", ("c0", "c1"), ("-vvv", "--diff
 ED25519 = "ssh_host_ed25519_key"
 
 
+@pytest.fixture(scope="module")
+def booted_keys(cluster):
+    return {host.name: host.output("tar -cf - -C /etc/ssh . | base64") for host in cluster}
+
+
 @pytest.fixture
-def site(cluster):
+def site(cluster, booted_keys):
+    """Each test starts with the keys that the hosts booted with, and with no store."""
+    for host in cluster:
+        host.output(
+            "rm -rf /etc/ssh/ssh_host_* /var/lib/state /var/lib/slurmwright /mnt/state;"
+            " base64 -d | tar -xf - -C /etc/ssh && systemctl reset-failed && systemctl try-restart ssh",
+            stdin=booted_keys[host.name],
+        )
     site = Site(cluster, NODES)
     site.vars, site.host_vars = {}, {"ctl": {"appliances_state_dir": "/var/lib/state"}}
     site.tasks = [ROLE, PING]
@@ -46,20 +58,20 @@ def listing(host, folder):
     return host.run(f"find {folder} -type f -printf '%p %i %m %C@\\n' | sort").stdout
 
 
-def leaks(result, cluster):
+def leaks(result, cluster, server="ctl", store=STORE):
     """The parts of any stored private key, plain or in base64, that the output has."""
     found = []
-    for path in cluster["ctl"].output(f"find {STORE} -name '*_key'").split():
-        text, public = (cluster["ctl"].output(f"cat {path}{suffix}") for suffix in ("", ".pub"))
+    for path in cluster[server].output(f"find {store} -name '*_key'").split():
+        text, public = (cluster[server].output(f"cat {path}{suffix}") for suffix in ("", ".pub"))
         found += ["PRIVATE KEY", base64.b64encode(text.encode()).decode()[:40]]
         found += [line for line in text.splitlines()[2:-2] if line not in public]  # the file embeds the public key
     assert found
     return [part for part in found if part in result.output]
 
 
-@pytest.fixture(scope="module")
-def first_keys(cluster):
-    return {name: public_key(cluster[name]) for name in NODES}
+@pytest.fixture
+def first_keys(site):
+    return {name: public_key(site.cluster[name]) for name in NODES}
 
 
 def test_an_empty_store_adopts_each_hosts_keys(cluster, site, first_keys):
@@ -76,6 +88,7 @@ def test_an_empty_store_adopts_each_hosts_keys(cluster, site, first_keys):
 
 
 def test_a_reimaged_host_is_trusted_again(cluster, site, first_keys):
+    persist(site)
     cluster.reimage("c0")
     new_type = make_key(cluster["c0"], "/etc/ssh", "ecdsa")
     assert persist(site, "--check").count("changed") == {"c0": 2}
@@ -100,6 +113,8 @@ def with_a_flipped_secret(text):
 
 def test_a_damaged_store_replaces_no_working_key(cluster, site):
     ctl = cluster["ctl"]
+    make_key(cluster["c0"], "/etc/ssh", "ecdsa")
+    persist(site)
     ctl.output(f"cp -a {STORE} /var/lib/damaged; cd /var/lib/damaged; truncate -s 200 c0/{ED25519}; rm c0/*ecdsa_key")
     ctl.write(f"/var/lib/damaged/c1/{ED25519}", with_a_flipped_secret(ctl.output(f"cat {STORE}/c1/{ED25519}")))
     site.vars["persist_hostkeys_state_dir"] = "/var/lib/damaged"
@@ -174,6 +189,7 @@ def test_shared_gives_the_first_hosts_identity_to_those_that_ask(cluster, site):
 
 def test_the_module_alone_finishes_a_run_that_ended_before_the_restart(cluster, site):
     host = cluster["c1"]
+    make_key(host, "/etc/ssh", "ecdsa")
     key = make_key(host, "/mnt/alone/c1")
     host.output("cp /mnt/alone/c1/* /etc/ssh")
     presented_before = is_trusted(host, key)  # before OpenSSH 9.8, each connection reads the files anew
@@ -183,7 +199,42 @@ def test_the_module_alone_finishes_a_run_that_ended_before_the_restart(cluster, 
     assert is_trusted(host, key)
     assert result.changed == 1  # it also stores the other types
     assert result.missing(f'"restarted": {str(not presented_before).lower()}') == []
-    assert leaks(result, cluster) == []
+    assert leaks(result, cluster, "c1", "/mnt/alone") == []
+
+
+def test_a_store_whose_volume_is_not_mounted_founds_no_identity(cluster, site):
+    ctl = cluster["ctl"]
+    fstab = ctl.run("cat /etc/fstab").stdout
+    ctl.write("/etc/fstab", fstab + "tmpfs /var/lib/state tmpfs noauto 0 0\n")
+    try:
+        result = site.fail(keywords={"hosts": "c0"})
+        assert result.missing("the volume /var/lib/state is not mounted") == []
+        assert listing(ctl, "/var/lib/state") == ""
+
+        ctl.output("mkdir -p /var/lib/state; mount /var/lib/state")
+        persist(site, hosts="c0")
+        assert public_key(ctl, f"{STORE}/c0") == public_key(cluster["c0"])
+    finally:
+        ctl.run("umount /var/lib/state")
+        ctl.write("/etc/fstab", fstab)
+
+
+def test_a_store_that_has_had_keys_is_not_taken_for_a_new_one(cluster, site):
+    ctl = cluster["ctl"]
+    persist(site, hosts="c0")
+    ctl.output("rm -r /var/lib/slurmwright")  # as for a store of a release that kept no record
+    before = listing(ctl, STORE)
+    assert persist(site, hosts="c0").changed == 0
+    assert listing(ctl, STORE) == before
+    record = ctl.output("ls /var/lib/slurmwright/*").strip()
+    ctl.output(f"rm -r {STORE}")
+
+    assert site.fail(keywords={"hosts": "c0"}).missing("is empty, though it has had keys", record) == []
+    assert listing(ctl, STORE) == ""
+
+    ctl.output(f"rm {record}")
+    persist(site, hosts="c0")
+    assert public_key(ctl, f"{STORE}/c0") == public_key(cluster["c0"])
 
 
 def test_a_store_must_be_named(site):

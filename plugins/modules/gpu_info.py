@@ -4,7 +4,8 @@ DOCUMENTATION = r"""
 module: gpu_info
 short_description: Count a host's NVIDIA GPUs by model
 description:
-- Asks nvidia-smi. Both results are empty where it or its driver is missing.
+- Asks nvidia-smi. Both results are empty where it is not installed or the host has no GPU. It fails if
+  the GPUs cannot be listed.
 options: {}
 notes:
 - Supports check mode and diff mode. Does not support async.

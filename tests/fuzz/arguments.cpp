@@ -1,6 +1,6 @@
 // A module's arguments: the protocol, every option table, and the readers of declarations. No module's own work runs.
+#include "accounts/plan.hpp"
 #include "main/modules.hpp"
-#include "plan/accounts.hpp"
 #include "slurm/accounting.hpp"
 #include "slurm/validate.hpp"
 #include "system/linux_system.hpp"

@@ -1,9 +1,21 @@
 // What Slurm's commands print, its daemons log and slurmctld saves.
+#include "accounts/database.hpp"
 #include "diagnose/log.hpp"
 #include "diagnose/report.hpp"
-#include "slurm/accounts.hpp"
 #include "slurm/hostlist.hpp"
 #include "target.hpp"
+
+namespace {
+
+void read_or_refuse(auto parse, std::string_view input) {
+    try {
+        std::ignore = parse(input);
+    } catch (const slurmwright::Failure& failure) {
+        slurmwright::require(!failure.diagnostics[0].evidence.empty(), "a refusal shows the row");
+    }
+}
+
+} // namespace
 
 void slurmwright::try_input(std::string_view input) {
     const auto live = LiveConfig::parse(input);
@@ -14,7 +26,7 @@ void slurmwright::try_input(std::string_view input) {
     }
     std::ignore = parse_partitions(input);
     std::ignore = parse_reservations(input);
-    std::ignore = parse_jobs(input);
+    read_or_refuse(parse_jobs, input);
     std::ignore = saved_name_lists(input);
     std::ignore = Hardware::parse(input).geometry();
     std::ignore = gpu_gres(parse_gpu_models(input));
@@ -26,7 +38,7 @@ void slurmwright::try_input(std::string_view input) {
     for (const auto& [key, fields] : accounts.associations) {
         std::ignore = accounts.allowed_qos(key);
     }
-    std::ignore = parse_charged_jobs(input);
+    read_or_refuse(parse_charged_jobs, input);
     std::ignore = parse_partition_qos(input);
     std::ignore = parse_spending(input);
 

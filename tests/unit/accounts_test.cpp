@@ -1,4 +1,4 @@
-#include "plan/accounts.hpp"
+#include "accounts/plan.hpp"
 #include "support.hpp"
 
 #include <random>
@@ -66,7 +66,7 @@ TEST_CASE("accounts compare by meaning with what sacctmgr shows") {
                    {"name": "root", "partition": "Compute", "params": {"MaxJobs": "3"}}]}])");
     CAPTURE(trial.commands());
     CHECK(trial.commands().empty());
-    CHECK(trial.plan.held.allowed_qos({"physics", "grace"}) == std::set<std::string>{"long", "normal", "short"});
+    CHECK(trial.plan.current.allowed_qos({"physics", "grace"}) == std::set<std::string>{"long", "normal", "short"});
 }
 
 TEST_CASE("only what differs is written, and like changes share a command") {
@@ -134,17 +134,17 @@ TEST_CASE("no name or value can add to a command of sacctmgr") {
         return text;
     };
     const Strings keys{"MaxJobs", "QOS", "GrpTRES", "Description", "DefaultQOS", "MaxWall", "GrpCPUs"};
-    const Accounts held{.cluster = "hpc",
-                        .clusters = {{"hpc", true}},
-                        .tres = {"cpu"},
-                        .qos = {{"a", {}}},
-                        .associations = {{{"root"}, {{"QOS", "a"}}}}};
+    const Accounts current{.cluster = "hpc",
+                           .clusters = {{"hpc", true}},
+                           .tres = {"cpu"},
+                           .qos = {{"a", {}}},
+                           .associations = {{{"root"}, {{"QOS", "a"}}}}};
     int accepted = 0;
     for (int round = 0; round < 3000; ++round) {
         Findings findings;
         const Json account{{"name", any()}, {"params", {{keys[random() % keys.size()], any()}}}};
         const auto plan =
-            plan_accounts(read_declared_accounts({}, Json::array({account}), "", findings), held, findings);
+            plan_accounts(read_declared_accounts({}, Json::array({account}), "", findings), current, findings);
         for (const auto& command : findings.errors.empty() ? plan.commands : std::vector<AccountCommand>{}) {
             ++accepted;
             for (auto argument : command.arguments) {

@@ -161,4 +161,66 @@ TEST_CASE("one failure on 500 hosts is said once, after its root cause") {
                   "slurmd on c[0-499] exited 0 s after its start.", "  cause     it cannot reach slurmctld"});
 }
 
+TEST_CASE("causes are merged only where they differ by chance") {
+    const auto [on_c1, on_c2, count] = GENERATE(table<std::string, std::string, std::size_t>({
+        {"the device /dev/nvidia0 does not exist", "the device /dev/nvidia3 does not exist", 2},
+        {"it ended with signal 9", "it ended with signal 11", 2},
+        {"ctl:6817 is closed", "ctl:6819 is closed", 2},
+        {"c10 is unknown", "c20 is unknown", 2},
+        {"c1 is unknown", "c2 is unknown", 1},
+        {"c1 is defined twice", "c1 is defined twice", 1},
+        {"python3 (pid 412) has the port", "python3 (pid 9) has the port", 1},
+        {"ctl:40112 hung up after 0.3 s", "ctl:51200 hung up after 12 s", 1},
+    }));
+    INFO(on_c1);
+    CHECK(fold_diagnostics({{.summary = "{hosts} failed.", .cause = on_c1, .hosts = {"c1"}},
+                            {.summary = "{hosts} failed.", .cause = on_c2, .hosts = {"c2"}}})
+              .size() == count);
+}
+
+TEST_CASE("traits belong to kinds that the failure table has") {
+    for (const auto& traits : failure_traits()) {
+        INFO(traits.kind);
+        CHECK(std::ranges::count(known_failures(), traits.kind, &KnownFailure::kind) > 0);
+        CHECK(std::ranges::count(failure_traits(), traits.kind, &FailureTraits::kind) == 1);
+    }
+}
+
+TEST_CASE("a finding names its subject, and a warning fails nothing") {
+    Findings findings;
+    findings.add({.summary = "It may be intended.", .severity = Severity::warning});
+    CHECK_NOTHROW(findings.throw_errors());
+    CHECK(findings.warnings == Strings{"It may be intended."});
+    findings.error("openhpc_partitions[1]", "has no name.");
+    CHECK(findings.errors.at(0).subject == "openhpc_partitions[1]");
+}
+
+TEST_CASE("an admin's drain is never taken for Slurm's own") {
+    const auto is_slurms = [](const std::string& state, const std::string& reason) {
+        const auto node = parse_nodes(fmt::format("NodeName=c0 State={} Reason={}\n", state, reason), "slurm").at("c0");
+        return node.out_over_registration() || node.out_over_absence();
+    };
+    for (const std::string reason :
+         {"Low RealMemory", "Low RealMemory (reported:24102 < 100.00% of configured:9000000)",
+          "Low socket*core*thread count, Low CPUs", "gres/gpu:a100 count too low (1 < 2)",
+          "gres/gpu count reported lower than configured (1 < 2), Low TmpDisk",
+          "gres/gpu GRES core specification 0-1,4 for node c0 doesn't match socket boundaries. (Socket 0 is cores "
+          "0-3)"}) {
+        INFO(reason);
+        CHECK(is_slurms("IDLE+DRAIN", reason + " [slurm@1798213741]"));
+        CHECK_FALSE(is_slurms("IDLE+DRAIN", reason + " [root@1798213741]"));
+        CHECK_FALSE(is_slurms("IDLE+DRAIN", reason + " [slurm@1798213741] again [root@1798213799]"));
+    }
+    // An admin may work as SlurmUser.
+    CHECK_FALSE(is_slurms("IDLE+DRAIN", "gres/gpu 3 has ECC errors [slurm@1798213741]"));
+    CHECK_FALSE(is_slurms("IDLE+DRAIN", "Low RealMemory, DIMM 3 is bad [slurm@1798213741]"));
+    CHECK(is_slurms("DOWN", "Not responding [slurm@1798213741]"));
+    CHECK_FALSE(is_slurms("DOWN", "Not responding [ada@example.org@1798213741]"));
+}
+
+TEST_CASE("a row of the queue that cannot be read is not left out") {
+    CHECK_THROWS_AS(parse_jobs("12\x1fRUNNING\x1f\n"), Failure);
+    CHECK(parse_jobs("\n").empty());
+}
+
 } // namespace slurmwright::testing

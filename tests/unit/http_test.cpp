@@ -1,4 +1,3 @@
-#include "host/this_host.hpp"
 #include "support.hpp"
 
 #include <boost/asio/ip/tcp.hpp>
@@ -14,7 +13,8 @@ TEST_CASE("a request reaches the server in one piece") {
     const auto address = fmt::format("127.0.0.1:{}", server.local_endpoint().port());
     // A request in pieces is often whole by the time that it is read.
     for (int attempt = 0; attempt < 200; ++attempt) {
-        auto answer = std::async(std::launch::async, [&] { return http_get(address, "/a", {"B: c"}, Seconds(30)); });
+        auto answer = std::async(std::launch::async,
+                                 [&] { return LinuxSystem().http_get(address, "/a", {"B: c"}, Seconds(30)); });
         auto peer = server.accept();
         std::string piece(1000, '\0');
         piece.resize(peer.read_some(boost::asio::buffer(piece)));
@@ -23,6 +23,15 @@ TEST_CASE("a request reaches the server in one piece") {
         REQUIRE(piece == "GET /a HTTP/1.1\r\nHost: " + address + "\r\nConnection: close\r\nB: c\r\n\r\n");
         REQUIRE(answer.get().text == "fine");
     }
+}
+
+TEST_CASE("a port accepts connections only while something listens") {
+    namespace ip = boost::asio::ip;
+    boost::asio::io_context context;
+    ip::tcp::acceptor server(context, {ip::address_v4::loopback(), 0});
+    CHECK(LinuxSystem().accepts("127.0.0.1", server.local_endpoint().port()));
+    const ip::tcp::socket only_bound(context, {ip::address_v4::loopback(), 0});
+    CHECK_FALSE(LinuxSystem().accepts("127.0.0.1", only_bound.local_endpoint().port()));
 }
 
 } // namespace slurmwright::testing

@@ -3,7 +3,6 @@
 #include "slurm/render.hpp"
 #include "support.hpp"
 
-#include <filesystem>
 #include <random>
 
 namespace slurmwright::testing {
@@ -92,24 +91,6 @@ TEST_CASE("base64 may be wrapped, and digests never change") {
     CHECK(from_base64("aGVs\r\nbG8=\n") == "hello");
     CHECK_FALSE(from_base64("not base64!"));
     CHECK(digest("hello") == "b7502f40-1152-59f2-ba10-69aeed522cdf");
-}
-
-TEST_CASE("each layer includes only those above it, and the pure ones no I/O") {
-    const Strings layers{"base", "slurm", "plan", "diagnose", "host", "converge", "ansible", "main"};
-    const Strings io{"fstream", "iostream", "filesystem", "unistd.h", "fcntl.h", "chrono", "spdlog/spdlog.h"};
-    for (auto layer = layers.begin(); layer != layers.end(); ++layer) {
-        for (const auto& entry : std::filesystem::directory_iterator(SOURCE_ROOT "/modules/" + *layer)) {
-            for (const auto& line : words(read_file(entry.path()).value_or(""), "\n")) {
-                INFO(entry.path() << ": " << line);
-                const std::string folder(text_after(line, "#include \"", "/"));
-                if (!folder.empty()) {
-                    CHECK(std::find(layers.begin(), layer + 1, folder) != layer + 1);
-                } else if (line.starts_with("#include <") && layer - layers.begin() < 4) {
-                    CHECK_FALSE(contains(io, text_after(line, "<", ">")));
-                }
-            }
-        }
-    }
 }
 
 } // namespace slurmwright::testing

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "base/diagnostic.hpp"
-#include "host/this_host.hpp"
 #include "slurm/config.hpp"
+#include "system/files.hpp"
+#include "system/linux_system.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -12,7 +13,8 @@ using Catch::Matchers::Contains;
 
 // A file of tests/recorded, such as "22.05/show-nodes.txt".
 inline std::string recorded(const std::string& name) {
-    const auto text = read_file(SOURCE_ROOT "/tests/recorded/" + name);
+    LinuxSystem system;
+    const auto text = read_file(system, SOURCE_ROOT "/tests/recorded/" + name);
     REQUIRE(text);
     return text.value_or("");
 }

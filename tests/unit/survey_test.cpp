@@ -1,11 +1,11 @@
-#include "diagnose/survey_cluster.hpp"
-#include "diagnose/survey_host.hpp"
-#include "diagnose/survey_logs.hpp"
-#include "diagnose/survey_outcome.hpp"
-#include "diagnose/survey_probes.hpp"
 #include "main/survey_options.hpp"
 #include "slurm/hostlist.hpp"
 #include "support.hpp"
+#include "survey/cluster.hpp"
+#include "survey/host.hpp"
+#include "survey/logs.hpp"
+#include "survey/outcome.hpp"
+#include "survey/probes.hpp"
 
 #include <filesystem>
 #include <random>
@@ -17,7 +17,8 @@ using testing::Contains;
 using testing::recorded;
 
 Settings settings_from(const std::string& json) {
-    Call call{.prefix = "verify_"};
+    LinuxSystem system;
+    Call call{.system = system, .prefix = "verify_"};
     call.options = check_options(survey_options({}), Json::parse(json), call.prefix, call.findings);
     return settings_of(call);
 }
