@@ -51,7 +51,8 @@ Reach reach_of_library(std::string_view header) {
     if (header.starts_with("spdlog/")) {
         return Reach::system;
     }
-    const bool is_c_header = header.ends_with(".h") && !header.starts_with("fmt/");
+    // Of the headers that end so, these only compute.
+    const bool is_c_header = header.ends_with(".h") && !header.starts_with("fmt/") && header != "regex.h";
     return is_c_header || contains(os, header) || header.starts_with("boost/asio") ||
                    header.starts_with("boost/process")
                ? Reach::os
