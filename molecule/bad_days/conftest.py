@@ -1,6 +1,6 @@
 import pytest
 
-LEFTOVERS = "find /etc /var/lib/slurmwright -name '.*.slurmwright'"
+LEFTOVERS = "find /etc /var/lib/slurmwright -name '.slurmwright-staged-*'"
 
 
 @pytest.fixture(scope="session")

@@ -29,7 +29,7 @@ def test_a_folder_that_takes_no_write(cluster, draft, witness, fault, script, fo
     fault("ctl", script.format(folder), f"umount {folder}")
     draft.config["KillWait"] = 41
     assert draft.fail().missing(cause, folder) == []
-    assert cluster["ctl"].output(f"cat /etc/slurm/*.conf; find {folder} -name '.*.slurmwright'") == before
+    assert cluster["ctl"].output(f"cat /etc/slurm/*.conf; find {folder} -name '.slurmwright-staged-*'") == before
     assert witness.live("KillWait") == "30 sec"
 
 
