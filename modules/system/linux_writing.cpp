@@ -86,7 +86,8 @@ void copy_attributes(const std::string& from, const Descriptor& to, bool as_user
     std::erase(names, "security.ima");
     std::erase(names, "security.evm");
     // An ACL comes last, since it can take away the right to set the others.
-    std::ranges::stable_partition(names, [](const std::string& name) { return !name.starts_with("system."); });
+    std::stable_partition(names.begin(), names.end(),
+                          [](const std::string& name) { return !name.starts_with("system."); });
     // The folder's default ACL must not open the file to anyone new.
     ::fremovexattr(to.number(), acl_attribute.c_str());
     buffer.resize(XATTR_SIZE_MAX);
