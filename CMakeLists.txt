@@ -13,13 +13,14 @@ set(SLURMWRIGHT_SANITIZERS "" CACHE STRING "Such as address,undefined")
 
 # Every library is used header-only, so that the program needs nothing but glibc on a host.
 add_library(dependencies INTERFACE)
-foreach(header nlohmann/json.hpp spdlog/spdlog.h fmt/format.h boost/asio.hpp)
+foreach(header nlohmann/json.hpp spdlog/spdlog.h fmt/format.h boost/process.hpp)
   string(MAKE_C_IDENTIFIER "FOLDER_OF_${header}" folder)
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(dependencies SYSTEM INTERFACE ${${folder}})
 endforeach()
 target_include_directories(dependencies INTERFACE modules)
-target_compile_definitions(dependencies INTERFACE FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL BOOST_BEAST_USE_STD_STRING_VIEW)
+target_compile_definitions(dependencies INTERFACE FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL BOOST_PROCESS_USE_STD_FS
+                                                  BOOST_BEAST_USE_STD_STRING_VIEW)
 target_compile_options(dependencies INTERFACE -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi
                                               -ffunction-sections -fdata-sections)
 # It takes every reference that a function returns for one to a temporary argument.
@@ -39,18 +40,17 @@ endif()
 
 # Each layer may include only those before it.
 set(below dependencies)
-foreach(layer base slurm system daemons diagnose health accounts plan host converge cluster survey host_keys upkeep
-              ansible main)
+foreach(layer base slurm system daemons diagnose health accounts cluster survey host_keys upkeep ansible main)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS modules/${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  if(NOT sources)
-    continue()
-  endif()
   add_library(${layer} STATIC ${sources})
   set_target_properties(${layer} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${layer} PUBLIC ${below})
   set(below ${layer})
 endforeach()
+
+# Boost.Process declares Asio's sockets in a way that changes them for the files after it.
+set_source_files_properties(modules/system/linux_commands.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB makers CONFIGURE_DEPENDS modules/main/*.cpp)
 list(FILTER makers EXCLUDE REGEX "/(main|modules)\\.cpp$")

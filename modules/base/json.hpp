@@ -31,3 +31,10 @@ inline std::string json_text(const Json& value, int indent = -1) {
     inline void from_json(const Json& json, Type& value) { /* NOLINT(bugprone-macro-parentheses) */                    \
         BOOST_PP_SEQ_FOR_EACH(SLURMWRIGHT_GET, _, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))                               \
     }
+
+#define SLURMWRIGHT_ENUMERATOR(r, Type, name) {Type::name, BOOST_PP_STRINGIZE(name)},
+
+// Maps the enumerators to their names.
+#define SLURMWRIGHT_JSON_ENUM(Type, ...)                                                                               \
+    NLOHMANN_JSON_SERIALIZE_ENUM(                                                                                      \
+        Type, {BOOST_PP_SEQ_FOR_EACH(SLURMWRIGHT_ENUMERATOR, Type, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))})

@@ -97,8 +97,6 @@ bool names_gpu(const std::string& line) {
            !contains(text, "unable") && !contains(text, "failed") && text != "n/a";
 }
 
-} // namespace
-
 std::optional<std::string> slurm_parser_complaint(System& system, const std::string& text) {
     const auto output = run_on_conf(system, {"scontrol", "show", "hostnames", "x"}, Seconds(20), text);
     if (output.timed_out) {
@@ -119,8 +117,13 @@ std::optional<std::string> slurm_parser_complaint(System& system, const std::str
     return complaint;
 }
 
-bool has_slurm_parser(System& system) {
-    return !system.find_program("scontrol").empty();
+} // namespace
+
+SlurmParser installed_parser(System& system) {
+    if (system.find_program("scontrol").empty()) {
+        return nullptr;
+    }
+    return [&system](const std::string& text) { return slurm_parser_complaint(system, text); };
 }
 
 std::string program_version(System& system, const std::string& program) {

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "slurm/live.hpp"
+#include "slurm/validate.hpp"
 #include "system/system.hpp"
 
 // What is installed on a host: its Slurm programs and its hardware. None of this needs a running daemon.
 namespace slurmwright {
 
-// What the installed Slurm says if it rejects this slurm.conf.
-std::optional<std::string> slurm_parser_complaint(System& system, const std::string& text);
-bool has_slurm_parser(System& system);
+// The installed Slurm's own parser of slurm.conf. Null if there is none.
+SlurmParser installed_parser(System& system);
 
 // Such as "22.05.8". Empty if the program is missing or cannot start, and a Failure if it hangs.
 std::string program_version(System& system, const std::string& program);

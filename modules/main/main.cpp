@@ -1,8 +1,8 @@
 // One program for every module: `MODULE ARGUMENTS_FILE` under a module's name, as Ansible runs it, or
 // `slurmwright MODULE [ARGUMENTS_FILE]`, which reads standard input without a file.
-#include "host/this_host.hpp"
 #include "main/modules.hpp"
 #include "system/console.hpp"
+#include "system/linux_system.hpp"
 
 #include <span>
 
@@ -38,7 +38,8 @@ int run_program(Strings arguments) {
              {"msg", fmt::format("Cannot read the arguments file {}. Usage: slurmwright MODULE [ARGUMENTS_FILE]",
                                  arguments.empty() ? "" : arguments[0])}});
     }
-    return print(run_module(this_host(), modules, name, *input));
+    LinuxSystem system;
+    return print(run_module(system, modules, name, *input));
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "main/modules.hpp"
 
 #include "daemons/config_files.hpp"
+#include "diagnose/report.hpp"
 
 namespace slurmwright {
 
@@ -54,9 +55,25 @@ Options duty_options() {
         {"slurm_service_enabled", Type::boolean, "Whether its daemons should start at boot.", true},
         {"slurm_service_started", Type::boolean, "Whether its daemons should run.", true},
         {"detect_gpus", Type::boolean, "Ask nvidia-smi, even where no nodegroup uses nvml."},
+        {.name = "purpose",
+         .description = "For the role: what the run is for.",
+         .fallback = "converge",
+         .choices = {"converge", "restart", "upgrade"}},
         conf_path_option(),
         bin_dir_option(),
     };
+}
+
+void return_round(Call& call, const Round& round) {
+    call.result["waves"] = round.waves;
+    call.result["carry"] = {{"assignments", round.assignments},
+                            {"state", round.state},
+                            {"verdicts", round.verdicts},
+                            {"if_lost", report_lines(fold_diagnostics(round.state.setback.diagnostics))}};
+    if (!round.diagnostics.empty()) {
+        call.result["diagnosis"] = round.diagnostics;
+        call.result["report"] = report_lines(round.diagnostics);
+    }
 }
 
 } // namespace slurmwright

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ansible/module.hpp"
+#include "cluster/state/round.hpp"
 
 namespace slurmwright {
 
@@ -12,5 +13,8 @@ Option conf_path_option();
 Option bin_dir_option();
 Options declaration_options();
 Options duty_options();
+
+// Puts a decision of the role's run into the result.
+void return_round(Call& call, const Round& round);
 
 } // namespace slurmwright

@@ -1,8 +1,8 @@
 #include "base/encoding.hpp"
-#include "host/this_host.hpp"
+#include "cluster/plan/diff.hpp"
+#include "cluster/state/request.hpp"
 #include "main/modules.hpp"
-#include "plan/host_steps.hpp"
-#include "plan/target.hpp"
+#include "system/files.hpp"
 
 namespace slurmwright {
 namespace {
@@ -15,18 +15,19 @@ void run_munge_key(Call& call) {
     }
     call.findings.throw_errors();
     if (key.empty()) {
-        key = read_file(path).value_or("");
-        key = key.size() < shortest_key ? random_bytes(new_key_size) : key;
+        key = read_file(call.system, path).value_or("");
+        key = key.size() < shortest_key ? call.system.random_bytes(new_key_size) : key;
     }
     Observation host;
-    const auto old = host.paths[path] = path_state(path);
-    const auto steps = want_file(host, path, key, "munge:munge", 0400);
+    const auto old = host.files[path] = {path_state(call.system, path)};
+    const auto steps = diff(host, {.files = {{path, secret_file(key, "munge:munge", 0400)}}});
     if (!steps.empty()) {
         call.add_diff(path, old.exists ? fmt::format("key {}\n{} {:04o}\n", old.digest, old.owner, old.mode) : "",
                       fmt::format("key {}\nmunge:munge 0400\n", digest(key)));
     }
     if (!steps.empty() && !call.check_mode) {
-        write_file(path, key, steps[0].owner, steps[0].mode);
+        const auto& write = std::get<WriteFile>(steps[0].action);
+        write_file(call.system, path, key, {write.owner, write.mode});
     }
     call.result.update({{"changed", !steps.empty()}, {"path", path}, {"fingerprint", digest(key)}});
 }

@@ -1,9 +1,8 @@
-#include "converge/conf_file.hpp"
-#include "host/this_host.hpp"
+#include "cluster/conf_file.hpp"
 #include "main/modules.hpp"
-#include "plan/transition.hpp"
 #include "slurm/entry.hpp"
 #include "slurm/hostlist.hpp"
+#include "system/files.hpp"
 
 namespace slurmwright {
 namespace {
@@ -38,9 +37,10 @@ int read_mode(Call& call) {
     return static_cast<int>(bits.value_or(0));
 }
 
-ConfChange wanted_change(Call& call) {
+FileEdit wanted_change(Call& call) {
     const auto dest = call.text("dest");
-    if (!dest.starts_with('/') || dest.ends_with('/') || (path_state(dest, false).exists && !read_file(dest))) {
+    if (!dest.starts_with('/') || dest.ends_with('/') ||
+        (call.system.stat(dest).exists && !read_file(call.system, dest))) {
         call.findings.error("dest", "must be the absolute path of a file.");
     }
     if (call.has("content") == (call.has("cluster_name") || call.has("config") || call.has("nodegroups"))) {
@@ -48,34 +48,36 @@ ConfChange wanted_change(Call& call) {
     }
     call.findings.throw_errors();
     if (call.has("content")) {
-        return change_to_text(dest, call.text("content"), call.flag("force"), call.findings);
+        return change_to_text(call.system, dest, call.text("content"), call.flag("force"), call.findings);
     }
     const auto declaration = read_declaration(call.options, "", call.findings);
-    return change_to_declared(dest, declaration, read_given_hardware(call), call.flag("force"), call.findings);
+    return change_to_declared(call.system, dest, declaration, read_given_hardware(call), call.flag("force"),
+                              call.findings);
 }
 
 void run_slurm_conf(Call& call) {
-    prefer_program_folder(call.text("bin_dir"));
+    call.system.prefer_program_folder(call.text("bin_dir"));
     const int mode = read_mode(call);
     const auto change = wanted_change(call);
     std::vector<StagedFile> staged;
     Strings written;
     for (const auto& [name, body] : change.after) {
         const auto path = config_path(change.conf_path, name);
-        const auto old = path_state(path, false);
+        const auto old = call.system.stat(path);
         const bool is_dest = path == call.text("dest");
         const auto had = split(old.exists ? old.owner : "root:root", ':');
         const auto owner = fmt::format("{}:{}", call.has("owner") ? call.text("owner") : std::string(had[0]),
                                        call.has("group") ? call.text("group") : std::string(had[1]));
         const bool sets_owner = is_dest && (call.has("owner") || call.has("group"));
         const int bits = is_dest && mode != 0 ? mode : !old.exists && name == slurmdbd_conf ? 0600 : 0;
-        if (read_file(path) == body && (!sets_owner || owner == old.owner) && (bits == 0 || bits == old.mode)) {
+        if (read_file(call.system, path) == body && (!sets_owner || owner == old.owner) &&
+            (bits == 0 || bits == old.mode)) {
             continue;
         }
         call.add_diff(path, mask_secret_values(lookup(change.before, name)), mask_secret_values(body));
         written.push_back(path);
         if (!call.check_mode) {
-            staged.emplace_back(this_host(), path, body, Access{sets_owner ? owner : "", bits});
+            staged.emplace_back(call.system, path, body, Access{sets_owner ? owner : "", bits});
         }
     }
     for (auto& file : staged) {

@@ -1,17 +1,18 @@
-#include "converge/host_work.hpp"
-#include "converge/local_client.hpp"
+#include "cluster/apply/host_work.hpp"
+#include "health/local_client.hpp"
 #include "main/modules.hpp"
 
 namespace slurmwright {
 namespace {
 
 void run_slurm_facts(Call& call) {
-    prefer_program_folder(call.text("bin_dir"));
+    call.system.prefer_program_folder(call.text("bin_dir"));
     const auto path = call.text("slurm_conf_path");
     const auto facts =
-        LiveConfig::parse(local_client(local_config(this_host(), path), path).ask({"scontrol", "show", "config"}))
+        LiveConfig::parse(
+            local_client(call.system, local_config(call.system, path), path).ask({"scontrol", "show", "config"}))
             .facts();
-    call.result["changed"] = write_facts(facts, call.check_mode);
+    call.result["changed"] = write_facts(call.system, facts, call.check_mode);
     call.result["slurm"] = facts;
 }
 

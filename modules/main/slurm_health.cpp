@@ -1,5 +1,6 @@
-#include "converge/local_client.hpp"
-#include "converge/verify.hpp"
+#include "daemons/config_files.hpp"
+#include "health/local_client.hpp"
+#include "health/nodes.hpp"
 #include "main/modules.hpp"
 #include "slurm/entry.hpp"
 #include "slurm/hostlist.hpp"
@@ -11,12 +12,14 @@ void run_slurm_health(Call& call) {
     constexpr double log_lookback = 600;
     auto nodes = Entry(call.options, "", call.findings).hostlist("nodes");
     call.findings.throw_errors();
-    prefer_program_folder(call.text("bin_dir"));
+    call.system.prefer_program_folder(call.text("bin_dir"));
     const auto conf_path = call.text("slurm_conf_path");
-    const auto config = local_config(this_host(), conf_path);
-    const auto client = local_client(config, conf_path);
-    for (const auto& [name, partition] : call.has("nodes") ? decltype(config.partitions){} : config.partitions) {
-        append(nodes, partition.nodes);
+    const auto config = local_config(call.system, conf_path);
+    const auto client = local_client(call.system, config, conf_path);
+    if (!call.has("nodes")) {
+        for (const auto& [name, partition] : config.partitions) {
+            append(nodes, partition.nodes);
+        }
     }
     nodes = sorted_unique(nodes);
     auto report = await_nodes(client, {.required = nodes, .patience = Seconds(call.number("timeout"))});
@@ -47,9 +50,9 @@ void run_slurm_health(Call& call) {
         call.findings.warn(fmt::format("{} is out of service: {}", fold_hostlist(names), reason));
     }
     if (!report.diagnostics.empty()) {
-        if (contains(config.controllers, short_hostname()) && has_systemd()) {
-            add_controller_log(report.diagnostics, report.nodes, conf_path, epoch_now() - log_lookback,
-                               short_hostname());
+        if (contains(config.controllers, call.system.hostname()) && call.system.has_systemd()) {
+            add_controller_log(call.system, report.diagnostics, report.nodes, conf_path,
+                               call.system.now() - log_lookback, call.system.hostname());
         }
         throw Failure(report.diagnostics);
     }

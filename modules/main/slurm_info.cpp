@@ -1,22 +1,27 @@
-#include "converge/observe.hpp"
+#include "cluster/run.hpp"
 #include "main/modules.hpp"
 
 namespace slurmwright {
 namespace {
 
 void run_slurm_info(Call& call) {
-    prefer_program_folder(call.text("bin_dir"));
+    call.system.prefer_program_folder(call.text("bin_dir"));
     if (!call.has("enable") && !call.for_role) {
-        call.options["enable"] = {{"control", true}, {"batch", true}, {"database", true}, {"rest", true}};
+        for (const auto& spec : daemon_specs()) {
+            if (!spec.duty.empty()) {
+                call.options["enable"][spec.duty] = true;
+            }
+        }
     }
     auto request = read_observe_request(call.options, call.host, call.prefix);
     request.with_secrets = call.for_role;
-    const auto observed_at = epoch_now();
-    const HostLock lock(HostLock::Purpose::read);
-    const auto seen = observe_host(request);
+    request.with_previous = call.flag("again");
+    auto [seen, note] = observe(call.system, request);
     if (call.for_role) {
         call.result["carry"] = {{"observation", seen},
-                                {"note", {{"observed_at", observed_at}, {"slurmd_pid", seen.slurmd_pid}}}};
+                                {"note", note},
+                                {"can_plan", request.whatever_runs || seen.duties.has(DaemonId::slurmctld)},
+                                {"has_database", seen.duties.has(DaemonId::slurmdbd)}};
         if (request.detect_gpus) {
             call.result["ansible_facts"] = {{"ohpc_node_gpu_gres", seen.hardware.gpus}};
         }
@@ -24,19 +29,19 @@ void run_slurm_info(Call& call) {
     }
     Json daemons = Json::object();
     std::string version;
-    for (const auto& [name, state] : seen.daemons) {
-        daemons[name] = {{"installed", state.installed}, {"enabled", state.enabled},
-                         {"running", state.running},     {"answers", state.answers},
-                         {"version", state.version},     {"binary_replaced", state.binary_replaced}};
+    for (const auto& [id, state] : seen.daemons) {
+        daemons[name_of(id)] = {{"installed", state.installed}, {"enabled", state.enabled},
+                                {"running", state.running},     {"answers", state.answers},
+                                {"version", state.version},     {"binary_replaced", state.program_replaced}};
         version = version.empty() ? state.version : version;
     }
+    seen.hosts = {call.host};
     call.result["version"] = version;
     call.result["hardware"] = seen.hardware;
     call.result["daemons"] = daemons;
-    call.result["munge_key"] = seen.path(munge_key_path).digest;
+    call.result["munge_key"] = seen.file(munge_key_path).digest;
     call.result["runs_jobs"] = seen.runs_jobs;
     call.result["observation"] = seen;
-    call.result["observation"]["hosts"] = Strings{call.host};
 }
 
 } // namespace
@@ -44,6 +49,7 @@ void run_slurm_info(Call& call) {
 Module slurm_info_module() {
     auto options = duty_options();
     append(options, declaration_options());
+    options.push_back({"again", Type::boolean, "For the role: also report what the host had before the run."});
     return {"slurm_info",
             "Read what a host has and runs of Slurm",
             {"Reports the Slurm version, the hardware, the munge key's fingerprint, and whether each daemon runs and "

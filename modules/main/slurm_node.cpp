@@ -1,9 +1,10 @@
-#include "converge/local_client.hpp"
-#include "converge/node_state.hpp"
-#include "converge/verify.hpp"
+#include "daemons/config_files.hpp"
+#include "health/local_client.hpp"
+#include "health/nodes.hpp"
 #include "main/modules.hpp"
 #include "slurm/entry.hpp"
 #include "slurm/hostlist.hpp"
+#include "upkeep/node_state.hpp"
 
 namespace slurmwright {
 namespace {
@@ -15,9 +16,9 @@ void run_slurm_node(Call& call) {
         call.findings.error("name", "names no node.");
     }
     call.findings.throw_errors();
-    prefer_program_folder(call.text("bin_dir"));
-    const auto client =
-        local_client(local_config(this_host(), call.text("slurm_conf_path")), call.text("slurm_conf_path"));
+    call.system.prefer_program_folder(call.text("bin_dir"));
+    const auto client = local_client(call.system, local_config(call.system, call.text("slurm_conf_path")),
+                                     call.text("slurm_conf_path"));
     const bool drains = call.text("state") == "drained";
     const auto changed =
         drains ? drain_nodes(client, nodes, reason.empty() ? "Drained by Ansible" : reason, call.check_mode)

@@ -1,89 +1,65 @@
-#include "accounts/converge.hpp"
-#include "base/coerce.hpp"
-#include "converge/observe.hpp"
-#include "host/layout.hpp"
-#include "host/this_host.hpp"
+#include "cluster/plan/waves.hpp"
+#include "cluster/run.hpp"
 #include "main/modules.hpp"
-#include "plan/planner.hpp"
 
 namespace slurmwright {
 namespace {
 
-World observe_world(Call& call, const Request& request) {
-    auto& options = call.options;
-    World world{.hosts = options.value("observations", Json::array()).get<std::vector<Observation>>(),
-                .unreachable = as_strings(member(options, "unreachable")).value_or(Strings{}),
-                .look_at = look_at,
-                .fresh_key = random_bytes(new_key_size),
-                .now = epoch_seconds(),
-                .checking = call.check_mode};
-    for (const auto* large : {"observations", "groups", "play_hosts"}) {
-        options.erase(large);
-    }
-    if (!call.has("enable")) {
-        options["enable"] = {{"control", !call.for_role}};
-    }
-    // The controller looks at itself again, now that it holds the lock.
-    auto own = read_observe_request(options, request.acting_host, call.prefix);
-    for (const auto& seen : request.stands_in() ? world.hosts : std::vector<Observation>{}) {
-        own.duties = contains(seen.hosts, request.acting_host) ? seen.duties : own.duties;
-    }
-    own.with_secrets = true;
-    const bool managed = std::exchange(own.duties.control, true);
-    Strings declared;
-    for (const auto& [name, body] : request.declaration.texts) {
-        declared.push_back(name);
-    }
-    world.controller = observe_controller(observe_host(own), request.run.conf_path, declared);
-    world.controller.host.duties.control = managed;
-    world.parser = has_slurm_parser(this_host()) ? parser_complaint_here : SlurmParser();
-    world.read_includes = [path = request.run.conf_path](Files& files) { read_includes(this_host(), files, path); };
-    return world;
-}
-
-void run_slurm_plan(Call& call) {
-    prefer_program_folder(call.text("bin_dir"));
-    auto request = read_request(call.options, call.prefix, call.findings);
-    const auto& declaration = request.declaration;
-    if (call.for_role && contains(declaration.backup_hosts, call.host)) {
-        request.acting_host = call.host;
-    }
-    // Without these there is no file to find further faults in.
-    if (call.flag("inventory_only") || declaration.cluster_name.empty() || declaration.control_host.empty() ||
-        !request.run.conf_path.starts_with('/')) {
-        call.findings.throw_errors();
-        return;
-    }
-    const HostLock lock(HostLock::Purpose::read);
-    auto world = observe_world(call, request);
-    world.read_queue = [&](const std::vector<Hazard>& hazards) { return read_queue(world.controller, hazards); };
-    world.compare_accounts = [&](const DeclaredAccounts& declared) {
-        return converge_accounts(declared, declaration.cluster_name, client_for(world.controller), true);
-    };
-    const auto plan = make_plan(request, world, call.findings);
-
+void show_plan(Call& call, const Plan& plan) {
     call.result["plan"] = plan_lines(plan.assignments);
     call.result["steps"] = plan_steps(plan.assignments);
     call.result["at_risk"] = plan.at_risk;
-    Strings written;
     for (const auto& diff : plan.diffs) {
         call.add_diff(diff.path, diff.before, diff.after);
-        written.push_back(diff.name);
     }
+}
+
+// Upstream's registered results, which users' tasks read.
+Json changed_files(const Plan& plan) {
+    Json facts;
+    for (const auto& [variable, file] : Fields{{"ohpc_slurm_conf", slurm_conf},
+                                               {"ohpc_gres_conf", gres_conf},
+                                               {"ohpc_cgroup_conf", cgroup_conf},
+                                               {"ohpc_mpi_conf", mpi_conf}}) {
+        facts[variable] = {{"changed", std::ranges::find(plan.diffs, file, &FileDiff::name) != plan.diffs.end()}};
+    }
+    return facts;
+}
+
+void run_slurm_plan(Call& call) {
+    auto& options = call.options;
+    if (!call.has("enable")) {
+        options["enable"] = {{"control", !call.for_role}};
+    }
+    PlanInput input{options.value("observations", std::vector<Observation>{}), options.value("unobserved", Outcomes{}),
+                    call.has("state") ? std::optional(options["state"].get<RunState>()) : std::nullopt};
+    options.erase("observations");
+    for (const auto& host : as_strings(member(options, "unreachable")).value_or(Strings{})) {
+        input.unobserved.push_back({.host = host, .error = "it gave no observation", .unreachable = true});
+    }
+    auto request = read_request(options, call.for_role ? call.host : "", call.prefix, call.findings);
+    request.check_only = call.check_mode || !call.for_role;
+    const auto& declaration = request.declaration;
+    // Without these there is no file to find further faults in.
+    const bool lacks_names =
+        request.purpose == Purpose::converge && (declaration.cluster_name.empty() || declaration.control_host.empty());
+    if (call.flag("inventory_only") || lacks_names || !request.run.conf_path.starts_with('/')) {
+        call.findings.throw_errors();
+        return;
+    }
+    const auto [plan, round] = plan_run(call.system, request, input, call.findings);
+    show_plan(call, plan);
     call.findings.throw_errors();
     const bool changes = std::ranges::any_of(
-        call.result["steps"], [](const Json& step) { return step["action"] != "verify" && step["action"] != "await"; });
+        plan.assignments, [](const Assignment& each) { return std::ranges::any_of(each.order.steps, &Step::changes); });
     call.result["changes"] = changes;
     call.result["changed"] = call.for_role && changes;
     if (call.for_role) {
-        call.result["waves"] = call.check_mode ? Json::array() : plan_waves(plan.assignments);
-        call.result["carry"] = {{"assignments", plan.assignments}, {"facts", plan.facts}, {"asleep", plan.asleep}};
-        for (const auto& [variable, file] : Fields{{"ohpc_slurm_conf", slurm_conf},
-                                                   {"ohpc_gres_conf", gres_conf},
-                                                   {"ohpc_cgroup_conf", cgroup_conf},
-                                                   {"ohpc_mpi_conf", mpi_conf}}) {
-            call.result["ansible_facts"][variable] = {{"changed", contains(written, file)}};
-        }
+        return_round(call, round);
+        call.result["carry"]["facts"] = plan.facts;
+    }
+    if (call.for_role && request.purpose == Purpose::converge && !input.state) {
+        call.result["ansible_facts"] = changed_files(plan);
     }
 }
 
@@ -96,6 +72,8 @@ Module slurm_plan_module() {
         options,
         {{"observations", Type::list, "The C(observation) that slurm_info returned for each host of the play."},
          {"unreachable", Type::list, "Hosts of the play that gave none."},
+         {"unobserved", Type::list, "For the role: the same, each with what went wrong."},
+         {"state", Type::dict, "For the role: the run that this plan takes back."},
          {"play_hosts", Type::list, "Every host of the play, in all its batches."},
          {.name = "databases",
           .type = Type::dict,

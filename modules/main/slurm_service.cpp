@@ -1,57 +1,51 @@
-#include "converge/daemon.hpp"
-#include "converge/service.hpp"
+#include "cluster/service.hpp"
 #include "main/modules.hpp"
 
 namespace slurmwright {
 namespace {
 
 void run_slurm_service(Call& call) {
-    const Strings daemons{munge, slurmdbd, slurmctld, slurmd, sackd, slurmrestd};
-    auto name = replace_all(lower(trim(call.text("name"))), ".service", "");
-    name = name == "munged" ? munge : name;
-    if (!contains(daemons, name)) {
-        call.findings.error("name",
-                            fmt::format("must be one of {}, not \"{}\".", join(daemons, ", "), shortened(name, 80)),
-                            suggestion(closest_word(name, daemons)));
+    const auto given = replace_all(lower(trim(call.text("name"))), ".service", "");
+    const auto* spec = find_daemon(given);
+    if (spec == nullptr) {
+        call.findings.error(
+            "name", fmt::format("must be one of {}, not \"{}\".", join(daemon_units(), ", "), shortened(given, 80)),
+            suggestion(closest_word(given, daemon_units())));
     }
     if (!call.has("state") && !call.has("enabled")) {
         call.findings.error("state", "is required, unless enabled is given.");
     }
-    call.findings.throw_errors();
-    prefer_program_folder(call.text("bin_dir"));
-    const ServiceRequest request{name,
-                                 call.text("state"),
-                                 {.conf_path = call.text("slurm_conf_path"),
-                                  .timeout = Seconds(call.number("timeout")),
-                                  .conversion_timeout = Seconds(call.number("conversion_timeout"))},
-                                 call.flag("force"),
-                                 call.check_mode};
-    const auto unit = read_unit(name);
+    if (spec == nullptr || !call.findings.errors.empty()) {
+        throw Failure(call.findings.errors);
+    }
+    call.system.prefer_program_folder(call.text("bin_dir"));
+    const auto& name = spec->unit;
+    const auto unit = read_unit(call.system, name);
     if (!unit.loaded && !call.check_mode) {
         throw Failure(
             Diagnostic{.summary = name + " is not installed on {hosts}.", .remedy = "Install it.", .kind = "no_unit"});
     }
-    auto steps = call.has("state") ? converge_service(request) : Steps{};
-    if (call.has("enabled") && call.flag("enabled") != unit.enabled) {
-        steps.push_back({call.flag("enabled") ? Action::enable : Action::disable, name, "at boot"});
-        if (!call.check_mode) {
-            enable_unit(name, call.flag("enabled"));
-        }
-    }
+    const ServiceRequest request{spec->id,
+                                 Json(call.text("state")).get<ServiceState>(),
+                                 call.has("enabled") ? call.flag("enabled") : unit.enabled,
+                                 {.conf_path = call.text("slurm_conf_path"),
+                                  .start_timeout = call.number("timeout"),
+                                  .conversion_timeout = call.number("conversion_timeout")},
+                                 call.flag("force"),
+                                 call.check_mode};
     Strings actions;
-    for (const auto& step : steps) {
+    for (const auto& step : converge_service(call.system, request)) {
         actions.push_back(fmt::format("{} ({})", step.text(), step.reason));
     }
-    const bool running = call.has("state") ? request.state != "stopped" : unit.running();
-    const bool enabled = call.has("enabled") ? call.flag("enabled") : unit.enabled;
-    call.result.update({{"changed", !steps.empty()},
+    const bool running = call.has("state") ? request.state != ServiceState::stopped : unit.running();
+    call.result.update({{"changed", !actions.empty()},
                         {"name", name},
                         {"state", running ? "started" : "stopped"},
-                        {"enabled", enabled},
+                        {"enabled", request.enabled},
                         {"actions", actions}});
-    if (!steps.empty()) {
+    if (!actions.empty()) {
         call.add_diff(name, fmt::format("running: {}\nenabled: {}\n", unit.running(), unit.enabled),
-                      fmt::format("running: {}\nenabled: {}\n{}\n", running, enabled, join(actions, "\n")));
+                      fmt::format("running: {}\nenabled: {}\n{}\n", running, request.enabled, join(actions, "\n")));
     }
 }
 
@@ -64,7 +58,7 @@ Module slurm_service_module() {
              "configuration on disk, and for slurmd, has registered. Otherwise it says why, as soon as it knows.",
              "A daemon that works is never stopped for a file that Slurm rejects, or that would lose jobs."},
             {{.name = "name",
-              .description = "One of munge, slurmdbd, slurmctld, slurmd, sackd and slurmrestd.",
+              .description = fmt::format("One of {}.", prose_list(daemon_units())),
               .required = true,
               .aliases = {"service", "unit"}},
              {.name = "state",
@@ -75,7 +69,8 @@ Module slurm_service_module() {
              {"timeout", Type::integer, "Seconds for a daemon that makes progress to come up.", 300},
              {"conversion_timeout", Type::integer,
               "Seconds for slurmdbd to convert its database. It is never stopped meanwhile.", 2700},
-             {"force", Type::boolean, "Let slurmctld read a configuration that loses jobs.", false},
+             {"force", Type::boolean,
+              "Let slurmctld read a configuration that loses jobs, or start without its saved state.", false},
              conf_path_option(),
              bin_dir_option()},
             {{"name", "str", "The daemon."},

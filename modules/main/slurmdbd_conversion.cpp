@@ -1,4 +1,4 @@
-#include "converge/database.hpp"
+#include "cluster/apply/backup.hpp"
 #include "main/modules.hpp"
 
 namespace slurmwright {
@@ -17,7 +17,8 @@ Module slurmdbd_conversion_module() {
   register: conversion
 )",
             [](Call& call) {
-                const auto reason = conversion_due(call.text("slurm_conf_path"));
+                const auto reason =
+                    conversion_due({call.system, DaemonId::slurmdbd, {.conf_path = call.text("slurm_conf_path")}});
                 call.result.update({{"due", !reason.empty()}, {"reason", reason}});
             }};
 }

@@ -1,7 +1,7 @@
 #include "survey/read_cluster.hpp"
 
-#include "converge/local_client.hpp"
 #include "daemons/config_files.hpp"
+#include "health/local_client.hpp"
 #include "survey/jobs.hpp"
 #include "survey/probes.hpp"
 
@@ -29,7 +29,7 @@ class ClusterSurveyor {
 public:
     ClusterSurveyor(System& system, const Settings& settings, Survey& survey)
         : system_(system), settings_(settings), survey_(survey), config_(local_config(system_, settings.conf_path)),
-          client_(local_client(config_, settings.conf_path)), jobs_(client_, settings) {}
+          client_(local_client(system_, config_, settings.conf_path)), jobs_(client_, settings) {}
 
     void run(const std::optional<PastJobs>& history, const Entry& options) {
         const auto live = LiveConfig::parse(client_.ask({"scontrol", "show", "config"}));

@@ -1,7 +1,7 @@
 #include "survey/read_host.hpp"
 
+#include "daemons/daemon_spec.hpp"
 #include "daemons/installed.hpp"
-#include "plan/observation.hpp"
 #include "survey/host.hpp"
 #include "survey/shell.hpp"
 #include "system/files.hpp"
@@ -39,11 +39,13 @@ public:
 
     Strings slurm() {
         Strings versions{program_version(system_, system_.find_program("sinfo"))};
-        for (const auto& name : {slurmctld, slurmd, sackd}) {
-            versions.push_back(program_version(system_, lookup(units_, name).program));
+        for (const auto& spec : daemon_specs()) {
+            if (spec.source != Source::own_file) {
+                versions.push_back(program_version(system_, lookup(units_, spec.unit).program));
+            }
         }
         // It reads its own file before its options, and logs a fatal error if that is not in order.
-        if (const auto& unit = lookup(units_, slurmdbd); unit.running()) {
+        if (const auto& unit = lookup(units_, name_of(DaemonId::slurmdbd)); unit.running()) {
             const auto said = words(run_or_fail(system_, {{unit.program, "-V"}}).out);
             versions.push_back(said.size() > 1 ? said[1] : "");
         }
@@ -134,7 +136,7 @@ public:
         const auto rows_before = survey.rows.size();
         Strings running;
         for (const auto& [name, unit] : units_) {
-            if (unit.running() && name != munge && system_.process(unit.pid).program_replaced) {
+            if (unit.running() && find_daemon(name)->is_slurm && system_.process(unit.pid).program_replaced) {
                 survey.rows.push_back(
                     {Result::failed, "daemons", name + " runs a program that has since been replaced"});
             } else if (unit.running()) {
@@ -195,9 +197,8 @@ private:
 
     System& system_;
     const Settings& settings_;
-    std::map<std::string, Unit> units_ = system_.has_systemd()
-                                             ? system_.read_units({munge, slurmdbd, slurmctld, slurmd, sackd})
-                                             : std::map<std::string, Unit>{};
+    std::map<std::string, Unit> units_ =
+        system_.has_systemd() ? system_.read_units(daemon_units()) : std::map<std::string, Unit>{};
     std::vector<Mount> mounts_;
     bool mounts_known_ = false;
 };

@@ -1,7 +1,5 @@
 #include "daemons/config_files.hpp"
-#include "host/layout.hpp"
-#include "plan/observation.hpp"
-#include "slurm/accounting.hpp"
+#include "daemons/probe.hpp"
 #include "survey/logs.hpp"
 #include "survey/read_host.hpp"
 #include "system/files.hpp"
@@ -15,18 +13,9 @@ constexpr std::size_t most_log_bytes = std::size_t{8} << 20;
 
 // Empty where the daemon logs only to the journal.
 std::string log_file_of(System& system, const Unit& unit, const Settings& settings, const std::string& host) {
-    if (unit.name == munge) {
-        return "/var/log/munge/munged.log";
-    }
-    if (unit.name == slurmdbd) {
-        return lookup(plain_settings(read_file(system, config_path(settings.conf_path, slurmdbd_conf)).value_or("")),
-                      "logfile");
-    }
-    const Config config(read_config_files(system, conf_path_of(unit, settings.conf_path)), Config::Depth::settings);
-    const auto path = lookup(config.settings, unit.name + "logfile");
-    const auto as_host = replace_all(replace_all(path, "%h", system.hostname()), "%n", system.hostname());
-    return system.stat(as_host).size > 0 ? as_host
-                                         : replace_all(replace_all(path, "%h", system.hostname()), "%n", host);
+    const auto& spec = *find_daemon(unit.name);
+    const auto find = spec.probe->log_file;
+    return find != nullptr ? find({system, spec.id, {.conf_path = settings.conf_path, .node = host}, unit}) : "";
 }
 
 // Reads the newest end of each log, and says so where that does not reach back far enough.
@@ -97,12 +86,11 @@ Rows check_logs(System& system, const Settings& settings, const std::string& hos
     const auto since = system.now() - static_cast<double>(settings.log_minutes) * 60;
     LogReader reader(system, settings);
     HostLogs logs{.host = host, .journal = reader.journal({}, since), .verify_began = verify_began};
-    for (const auto& [name, unit] : system.has_systemd()
-                                        ? system.read_units({munge, slurmdbd, slurmctld, slurmd, sackd})
-                                        : std::map<std::string, Unit>{}) {
+    for (const auto& [name, unit] :
+         system.has_systemd() ? system.read_units(daemon_units()) : std::map<std::string, Unit>{}) {
         // What an earlier start logged has been dealt with.
         const auto start = std::max(since, unit.started_at);
-        const auto program = name == munge ? "munged" : name;
+        const auto& program = find_daemon(name)->program;
         if (unit.started_at > 0) {
             append(logs.daemons, daemon_journal(reader, unit, program, start));
             try {

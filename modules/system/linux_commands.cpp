@@ -1,9 +1,23 @@
 // LinuxSystem: running programs.
 #include "system/linux_system.hpp"
 
+#if __has_include(<boost/process/v1/child.hpp>)
+#include <boost/process/v1/args.hpp>
+#include <boost/process/v1/child.hpp>
+#include <boost/process/v1/env.hpp>
+#include <boost/process/v1/exe.hpp>
+#include <boost/process/v1/extend.hpp>
+namespace boost_process = boost::process::v1;
+#else
+#include <boost/process/args.hpp>
+#include <boost/process/child.hpp>
+#include <boost/process/env.hpp>
+#include <boost/process/exe.hpp>
+#include <boost/process/extend.hpp>
+namespace boost_process = boost::process;
+#endif
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <spdlog/spdlog.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,7 +29,7 @@
 namespace slurmwright {
 namespace {
 
-Strings environment_for(const Command& command) {
+boost_process::environment environment_for(const Command& command, const std::string& private_path) {
     auto given = command.environment;
     given.emplace("LC_ALL", "C");
     for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -26,23 +40,11 @@ Strings environment_for(const Command& command) {
             given.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
         }
     }
-    Strings environment;
+    boost_process::environment environment;
     for (const auto& [name, value] : given) {
-        environment.push_back(fmt::format("{}={}", name, value));
+        environment[name] = replace_all(value, Command::private_path, private_path);
     }
     return environment;
-}
-
-// As exec takes them, with the path of the private file filled in.
-std::vector<char*> pointers_to(Strings& texts, const Descriptor& private_file) {
-    std::vector<char*> pointers;
-    const auto path = private_file.path();
-    for (auto& text : texts) {
-        text = replace_all(std::move(text), Command::private_path, path);
-        pointers.push_back(text.data());
-    }
-    pointers.push_back(nullptr);
-    return pointers;
 }
 
 // One of a child's two streams of output.
@@ -93,26 +95,29 @@ public:
     // Returns an errno, or 0.
     int start(const std::string& program, const Command& command) {
         const auto in = Descriptor::in_memory(command.input);
-        posix_spawn_file_actions_t actions{};
-        ::posix_spawn_file_actions_init(&actions);
-        ::posix_spawn_file_actions_adddup2(&actions, in.number(), STDIN_FILENO);
-        ::posix_spawn_file_actions_adddup2(&actions, out.theirs.number(), STDOUT_FILENO);
-        ::posix_spawn_file_actions_adddup2(&actions, err.theirs.number(), STDERR_FILENO);
-        sigset_t all{};
-        ::sigfillset(&all);
-        posix_spawnattr_t attributes{};
-        ::posix_spawnattr_init(&attributes);
-        ::posix_spawnattr_setsigdefault(&attributes, &all);
-        ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
         private_file_ = Descriptor::in_memory(command.private_file);
-        auto argv = command.argv;
-        argv[0] = program;
-        auto environment = environment_for(command);
-        const int error =
-            ::posix_spawn(&pid_, program.c_str(), &actions, &attributes, pointers_to(argv, private_file_).data(),
-                          pointers_to(environment, private_file_).data());
-        ::posix_spawn_file_actions_destroy(&actions);
-        ::posix_spawnattr_destroy(&attributes);
+        Strings arguments(command.argv.begin() + 1, command.argv.end());
+        for (auto& argument : arguments) {
+            argument = replace_all(std::move(argument), Command::private_path, private_file_.path());
+        }
+        const auto prepare = [&](auto&) {
+            ::setsid();
+            std::ignore = std::signal(SIGPIPE, SIG_DFL);
+            std::ignore = std::signal(SIGHUP, SIG_DFL);
+            ::dup2(in.number(), STDIN_FILENO);
+            ::dup2(out.theirs.number(), STDOUT_FILENO);
+            ::dup2(err.theirs.number(), STDERR_FILENO);
+        };
+        int error = 0;
+        try {
+            boost_process::child child(boost_process::exe = program, boost_process::args = arguments,
+                                       environment_for(command, private_file_.path()),
+                                       boost_process::extend::on_exec_setup = prepare);
+            pid_ = child.id();
+            child.detach(); // its own waiting has no deadline that can be relied on
+        } catch (const boost_process::process_error& failure) {
+            error = failure.code().value();
+        }
         out.theirs = Descriptor();
         err.theirs = Descriptor();
         return error;

@@ -7,27 +7,31 @@ description:
 - The role calls this once for each host in each wave. It is not meant for playbooks, and its options
   may change between releases.
 options:
-  wave:
-    description: The wave.
-    type: str
-    required: true
   order:
-    description: The host's steps. It reaches no output.
+    description: The host's steps in one wave. It reaches no output.
     type: dict
-    required: true
-  earlier:
-    description: What became of earlier waves.
-    type: list
-    elements: raw
   facts:
     description: The controller's running configuration.
     type: dict
   note:
     description: What the host noted when it was observed.
     type: dict
+  variables:
+    description: Those that the order names. It reaches no output.
+    type: dict
+  backup:
+    description: How the site's backup command ended.
+    type: dict
   waited:
     description: Seconds that a drain has taken so far.
     type: int
+  state:
+    description: 'In place of an order: the run to verify.'
+    type: dict
+  outcomes:
+    description: What became of its orders.
+    type: list
+    elements: raw
 notes:
 - Supports check mode and diff mode. Does not support async.
 author: The Slurmwright maintainers
@@ -40,10 +44,14 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-trouble:
-  description: Whether any host failed.
+backs_up:
+  description: Whether the site's backup command is to run now.
   type: bool
-  returned: in the verify wave
+  returned: for an order
+waves:
+  description: What the run goes on with.
+  type: list
+  returned: for a verification
 diagnosis:
   description: Each failure, with its summary, cause, evidence, remedy and hosts.
   type: list

@@ -26,6 +26,14 @@ options:
   detect_gpus:
     description: Ask nvidia-smi, even where no nodegroup uses nvml.
     type: bool
+  purpose:
+    description: 'For the role: what the run is for.'
+    type: str
+    default: converge
+    choices:
+    - converge
+    - restart
+    - upgrade
   slurm_conf_path:
     description: The slurm.conf of this host, or of its controller. The other files lie beside it.
     type: path
@@ -116,6 +124,9 @@ options:
     description: The options that only hold the role's default, which never moves live state.
     type: list
     elements: raw
+  again:
+    description: 'For the role: also report what the host had before the run.'
+    type: bool
 notes:
 - Supports check mode and diff mode. Does not support async.
 author: The Slurmwright maintainers

@@ -107,6 +107,14 @@ options:
   detect_gpus:
     description: Ask nvidia-smi, even where no nodegroup uses nvml.
     type: bool
+  purpose:
+    description: 'For the role: what the run is for.'
+    type: str
+    default: converge
+    choices:
+    - converge
+    - restart
+    - upgrade
   slurm_conf_path:
     description: The slurm.conf of this host, or of its controller. The other files lie beside it.
     type: path
@@ -124,6 +132,13 @@ options:
     description: Hosts of the play that gave none.
     type: list
     elements: raw
+  unobserved:
+    description: 'For the role: the same, each with what went wrong.'
+    type: list
+    elements: raw
+  state:
+    description: 'For the role: the run that this plan takes back.'
+    type: dict
   play_hosts:
     description: Every host of the play, in all its batches.
     type: list

@@ -36,7 +36,7 @@ options:
     type: int
     default: 2700
   force:
-    description: Let slurmctld read a configuration that loses jobs.
+    description: Let slurmctld read a configuration that loses jobs, or start without its saved state.
     type: bool
     default: false
   slurm_conf_path:

@@ -1,4 +1,8 @@
-"""The role's tasks. Each takes a host's part out of the mailbox, calls one module, and posts what comes back."""
+"""The role's tasks. Each takes a host's part out of the mailbox, calls one module, and posts what comes back.
+
+What happens next is never decided here: a plan or a verification returns the waves, and each order says what its
+success or failure withdraws.
+"""
 
 from __future__ import annotations
 
@@ -18,8 +22,19 @@ from .native import NativeAction, Result, parse_answer, show
 from .program import available_programs
 from .variables import DATABASE, PREFIX, Variables
 
-REPORT_ONLY = [{"name": "report", "kind": "report", "title": "Report", "host": ""}]
+REPORT = {"name": "report", "kind": "report", "title": "Report", "host": ""}
 SECONDS_BETWEEN_REMINDERS = 30
+MOST_REPORTS_OF_HOSTS = 5
+
+# What the hosts observed, until the plan takes it.
+SEEN = Mailbox("seen")
+NOTES = Mailbox("notes")
+# What one run carries from task to task. The others lie within the first.
+RUN = Mailbox("run")
+ORDERS = "run/orders"
+OUTCOMES = Mailbox("run/outcomes")
+REPORTS = Mailbox("run/reports")
+VERDICTS = Mailbox("verdicts")
 
 
 class StageAction(NativeAction):
@@ -27,30 +42,31 @@ class StageAction(NativeAction):
         ActionBase.run(self, tmp, task_vars)
         self._vars = task_vars or {}
         self._host = str(self._task.delegate_to or self._vars["inventory_hostname"])
-        stage = self._task.args["stage"]
         stages = {
             "validate": self._validate,
             "observe": self._observe,
-            "plan": lambda: self._plan(self._gather_observations()),
-            "stand_in": lambda: self._plan(Mailbox("run").get("seen"), may_hand_over=False),
+            "observe_again": self._observe_again,
+            "plan": self._plan,
+            "plan_again": self._plan_again,
+            "apply": self._apply,
+            "verify": self._verify,
             "report": self._report,
         }
-        return stages[stage]() if stage in stages else self._wave(stage)
+        return stages[self._task.args["stage"]]()
 
-    def _ask(self, module: str, arguments: Result) -> Result:
-        """A host that fails or cannot be reached stays in the play, so that it can be diagnosed and rolled back."""
+    def _ask(self, module: str, arguments: Result) -> tuple[Result, Result]:
+        """The result, and what it carries. A host that fails stays in the play, so that it can be rolled back."""
         try:
-            return self.call(module, arguments | {"_role": {"host": self._host, "prefix": PREFIX}}, self._vars)
+            result = self.call(module, arguments | {"_role": {"host": self._host, "prefix": PREFIX}}, self._vars)
         except AnsibleError as error:
             lost = {"unreachable": isinstance(error, AnsibleConnectionFailure), "error": str(error)}
-            return {"failed": True, "msg": f"{self._host}: {error}", "carry": {"outcome": lost}}
-
-    def _post_outcome(self, host: str, stage: str, carry: Result) -> None:
-        outcome = {"host": host, "wave": stage} | carry.get("outcome", {})
-        if "diagnostics" in carry:
-            outcome["diagnostics"] = [each | {"hosts": each["hosts"] or [host]} for each in carry["diagnostics"]]
-        box = Mailbox("run/outcomes")
-        box.put(host, [*(box.get(host) or []), outcome])
+            return {"failed": True, "msg": f"{self._host}: {error}"}, {"lost": lost}
+        carry = result.pop("carry", {})
+        if result.get("failed"):
+            carry["lost"] = {
+                "diagnostics": [each | {"hosts": each["hosts"] or [self._host]} for each in carry["diagnostics"]]
+            }
+        return result, carry
 
     def _controller_variables(self) -> Variables:
         own = Variables(self, self._vars)
@@ -68,140 +84,162 @@ class StageAction(NativeAction):
         self.show_report(result)
         return {key: result[key] for key in ("changed", "failed", "msg", "diagnosis", "warnings") if key in result}
 
-    def _observe(self) -> Result:
+    def _observe(self, again: bool = False) -> Result:
         if str(self._task._role._play.strategy).rpartition(".")[2] in ("free", "host_pinned"):
             raise AnsibleError("The role orders its work across hosts, which needs Ansible's linear strategy.")
         available_programs()  # without one, no host has anything to say
-        result = self._ask("slurm_info", Variables(self, self._vars).for_host())
-        carry = result.pop("carry", {})
-        Mailbox("seen").put(self._host, carry.pop("observation", None))
-        Mailbox("notes").put(self._host, carry)
+        arguments = Variables(self, self._vars).for_host(self._task.args["purpose"])
+        result, carry = self._ask("slurm_info", arguments | {"again": again})
+        NOTES.put(self._host, carry.pop("note", None))
+        SEEN.put(self._host, carry)
         return as_data(result)
 
-    def _gather_observations(self) -> Result:
-        by_text: dict[str, list[str]] = {}
-        for host, text in Mailbox("seen").texts().items():
-            by_text.setdefault(text, []).append(host)
-        Mailbox("seen").clear()
-        Mailbox("run").clear()
-        lost = by_text.pop("null", [])
-        observations = [json.loads(text) | {"hosts": hosts} for text, hosts in by_text.items()]
-        return {"observations": observations, "unreachable": lost}
+    def _observe_again(self) -> Result:
+        return self._observe(again=True) if self._order() else {"skipped": True}
 
-    def _plan(self, seen: Result, may_hand_over: bool = True) -> Result:
-        def hosts_with(duty: str) -> list[str]:
-            return [host for each in seen["observations"] if each["duties"][duty] for host in each["hosts"]]
-
+    def _plan(self) -> Result:
+        seen = gather_observations()
+        RUN.clear()
+        VERDICTS.clear()
+        purpose = self._task.args["purpose"]
         try:
-            variables = self._controller_variables()
-            arguments = variables.for_cluster() | seen
-            arguments["databases"] = {host: variables.of(host).pick(DATABASE) for host in hosts_with("database")}
-            arguments["templates"] = variables.render_templates()
-            result = self._ask("slurm_plan", arguments | {"play_hosts": self._vars["ansible_play_hosts_all"]})
+            if purpose == "converge":
+                variables = self._controller_variables()
+                arguments = variables.for_cluster() | {"templates": variables.render_templates()}
+                arguments["databases"] = {host: variables.of(host).pick(DATABASE) for host in seen["has_database"]}
+            else:
+                arguments = Variables(self, self._vars).for_daemons(purpose)
         except AnsibleError as error:
-            result = {"failed": True, "msg": str(error)}
-        carry = result.pop("carry", {})
-        backups = [host for host in hosts_with("control") if host != self._host]
-        if carry.get("outcome", {}).get("unreachable") and backups and may_hand_over:
-            Mailbox("run").put("seen", seen)
-            return {"waves": [{"name": "stand_in", "kind": "stand_in", "host": backups[0]}]}
-        unreachable = sorted(set(seen["unreachable"]) - set(carry.get("asleep", [])))
-        for host in unreachable:
-            self._post_outcome(host, "observe", Mailbox("notes").get(host))
+            return self._fail_everyone({"msg": str(error)}, {})
+        arguments["play_hosts"] = self._vars["ansible_play_hosts_all"]
+        stand_ins = [host for host in seen["can_plan"] if host != self._host]
+        return self._ask_for_plan(arguments, seen["input"], stand_ins[:1])
+
+    def _plan_again(self) -> Result:
+        """On another host, with the same observations. Or to go back, with new ones."""
+        seen = RUN.get("input") or gather_observations()["input"] | {"state": RUN.get("state")}
+        RUN.remove("input")
+        return self._ask_for_plan(RUN.get("arguments"), seen, [])
+
+    def _ask_for_plan(self, arguments: Result, seen: Result, stand_ins: list[str]) -> Result:
+        result, carry = self._ask("slurm_plan", arguments | seen)
         lines = [*result.pop("plan", []), *(f"at risk: {risk}" for risk in result.get("at_risk", []))]
         if lines and (self._task.check_mode or not result.get("failed")):
             show(lines)
-        if result.get("failed"):
-            return self._fail_everyone(result, carry) | {"waves": REPORT_ONLY}
-        if result["waves"]:
-            self._post(carry)
-        elif unreachable:  # in check mode
-            for host in unreachable:
-                lost = Mailbox("notes").get(host).get("outcome", {})
-                Mailbox("run/verdicts").put(host, {"msg": lost.get("error", "The host cannot be observed.")} | lost)
-            result["waves"] = REPORT_ONLY
-        return result
+        if carry.get("lost", {}).get("unreachable") and stand_ins:
+            title = f"Plan on {stand_ins[0]}, since {self._host} cannot be reached"
+            result, carry = {"waves": [{"name": "plan", "kind": "plan", "title": title, "host": stand_ins[0]}]}, {}
+        if result.get("waves"):
+            RUN.put("arguments", arguments)
+            if not carry.get("assignments"):
+                RUN.put("input", seen)
+        return self._post_round(result, carry)
 
-    def _fail_everyone(self, result: Result, carry: Result) -> Result:
+    def _verify(self) -> Result:
+        outcomes = [outcome for of_host in OUTCOMES.values() for outcome in of_host]
+        return self._post_round(*self._ask("slurm_apply", {"state": RUN.get("state"), "outcomes": outcomes}))
+
+    def _post_round(self, result: Result, carry: Result) -> Result:
+        if result.get("failed"):
+            return self._fail_everyone(result, carry)
+        for box in (Mailbox(ORDERS), OUTCOMES, REPORTS):
+            box.clear()
+        for assignment in carry.get("assignments", []):
+            Mailbox(f"{ORDERS}/{assignment['order']['wave']}").put_for(assignment["hosts"], assignment["order"])
+        for verdict in carry.get("verdicts", []):
+            VERDICTS.put_for(verdict.pop("hosts"), verdict)
+        if not result["waves"] or carry.get("verdicts"):
+            RUN.clear()
+        else:
+            RUN.put("state", carry.get("state"))
+            REPORTS.put(self._host, carry.get("if_lost", []))
+            post_facts(carry)
         self.show_report(result)
-        Mailbox("run/orders").clear()
-        Mailbox("run/verdicts").put_for(list(self._vars["ansible_play_batch"]), {"msg": result["msg"]})
-        if carry.get("outcome", {}).get("unreachable"):
-            Mailbox("run/verdicts").put(self._host, {"msg": result["msg"], "unreachable": True})
         return as_data(result)
 
-    def _post(self, carry: Result) -> None:
-        for assignment in carry.get("assignments", []):
-            Mailbox(f"run/orders/{assignment['wave']}").put_for(assignment["hosts"], assignment["order"])
-        for withdrawal in carry.get("withdraw", []):
-            orders = Mailbox(f"run/orders/{withdrawal['wave']}")
-            orders.remove(withdrawal["host"]) if withdrawal["host"] else orders.clear()
-        for verdict in carry.get("verdicts", []):
-            Mailbox("run/verdicts").put_for(verdict.pop("hosts"), verdict)
-        if carry.get("facts"):
-            Mailbox("run").put("facts", carry["facts"])
+    def _fail_everyone(self, result: Result, carry: Result) -> Result:
+        """With no word from the controller, the hosts' own reports are all that there is."""
+        reports = [report for report in REPORTS.values() if report][:MOST_REPORTS_OF_HOSTS]
+        self.show_report({"report": [line for report in reports for line in report] + result.get("report", [])})
+        RUN.clear()
+        VERDICTS.put_for(list(self._vars["ansible_play_batch"]), {"msg": result["msg"]})
+        if carry.get("lost", {}).get("unreachable"):
+            VERDICTS.put(self._host, {"msg": result["msg"], "unreachable": True})
+        return as_data(result) | {"waves": [REPORT]}
 
-    def _wave(self, wave: str) -> Result:
-        orders = Mailbox(f"run/orders/{wave}")
-        order = orders.get(self._host)
-        if order is None:
+    def _order(self) -> Any:
+        return Mailbox(f"{ORDERS}/{self._task.args['wave']}").get(self._host)
+
+    def _apply(self) -> Result:
+        if (order := self._order()) is None:
             return {"skipped": True}
-        judges = wave in ("verify", "confirm")
-        outcomes = Mailbox("run/outcomes")
-        earlier = (
-            [one for all_of_host in outcomes.values() for one in all_of_host] if judges else outcomes.get(self._host)
-        )
-        note = (Mailbox("notes").get(self._host) or {}).get("note")
-        arguments = {
-            "wave": wave,
-            "order": order,
-            "earlier": earlier,
-            "note": note,
-            "facts": Mailbox("run").get("facts"),
+        facts = RUN.get("facts")
+        try:
+            variables = Variables(self, self._vars).pick(order["variables"]) if order["variables"] else {}
+            arguments = {"order": order, "note": NOTES.get(self._host), "facts": facts, "variables": variables}
+            result, carry = self._apply_until_done(arguments | {"backup": self._task.args.get("backup")})
+        except AnsibleError as error:
+            result, carry = {"msg": str(error)}, {"lost": {"error": str(error)}}
+        failed = {
+            "host": self._host,
+            "wave": order["wave"],
+            "halts": order["halts"],
+            "withdraw": order["after_failure"],
         }
-        result = self._apply_until_done(arguments)
-        carry = result.pop("carry", {})
-        self._post({"withdraw": order["after_failure"]} | carry if result.get("failed") else carry)
-        self._post_outcome(self._host, wave, carry)
-        orders.remove(self._host)
-        if judges and result.get("failed"):
-            # With no word from the controller, each host's own is all there is.
-            show(
-                [
-                    one["summary"].replace("{hosts}", each["host"])
-                    for each in earlier
-                    for one in each.get("diagnostics", [])
-                ]
-            )
-            return self._fail_everyone(result, carry) | {"trouble": True}
-        if judges:
-            self.show_report(result)
-            if not carry["assignments"]:
-                Mailbox("run/orders").clear()
+        outcome = carry.get("outcome") or failed | carry["lost"]
+        OUTCOMES.put(self._host, [*(OUTCOMES.get(self._host) or []), outcome])
+        for withdrawal in outcome["withdraw"]:
+            orders = Mailbox(f"{ORDERS}/{withdrawal['wave']}")
+            orders.clear() if withdrawal["everyone"] else orders.remove(self._host)
+        if carry.get("report"):
+            REPORTS.put(self._host, carry["report"])
+        post_facts(carry)
         if carry.get("wrote_facts") and not self._task.delegate_to:
-            local = dict(self._vars.get("ansible_local", {})) | {"slurm": arguments["facts"]}
+            local = dict(self._vars.get("ansible_local", {})) | {"slurm": facts}
             result["ansible_facts"] = {"ansible_local": wrap_var(local)}
         return as_data(result)
 
-    def _apply_until_done(self, arguments: Result) -> Result:
+    def _apply_until_done(self, arguments: Result) -> tuple[Result, Result]:
         """A drain comes back every few seconds, to say what it waits for."""
         began = reminded = time.monotonic()
         shown = None
         while True:
-            waited = int(time.monotonic() - began)
-            result = self._ask("slurm_apply", arguments | {"waited": waited})
-            waiting_for = result.get("carry", {}).get("waiting_for")
-            if not waiting_for or result.get("failed"):
-                return result
+            result, carry = self._ask("slurm_apply", arguments | {"waited": int(time.monotonic() - began)})
+            if not (waiting_for := carry.get("waiting_for")):
+                return result, carry
             if waiting_for != shown or time.monotonic() - reminded > SECONDS_BETWEEN_REMINDERS:
                 shown, reminded = waiting_for, time.monotonic()
                 show([f"draining for {int(reminded - began)} s: {line}" for line in shown], constants.COLOR_CHANGED)
 
     def _report(self) -> Result:
-        verdict = Mailbox("run/verdicts").get(self._host)
-        if verdict is None:
-            return {"changed": False}
-        return {"unreachable" if verdict.get("unreachable") else "failed": True, "msg": wrap_var(verdict["msg"])}
+        result: Result = {"changed": False, "waves": []}
+        if verdict := VERDICTS.get(self._host):
+            result |= {"unreachable" if verdict.get("unreachable") else "failed": True, "msg": wrap_var(verdict["msg"])}
+        return result
+
+
+def gather_observations() -> Result:
+    """Takes them out of the mailbox, with those of like hosts folded into one."""
+    by_text: dict[str, list[str]] = {}
+    for host, text in SEEN.texts().items():
+        by_text.setdefault(text, []).append(host)
+    SEEN.clear()
+    groups = [(json.loads(text), hosts) for text, hosts in by_text.items()]
+    return {
+        "input": {
+            "observations": [each["observation"] | {"hosts": hosts} for each, hosts in groups if "lost" not in each],
+            "unobserved": [each["lost"] | {"host": host} for each, hosts in groups if "lost" in each for host in hosts],
+        },
+        **{
+            key: [host for each, hosts in groups if each.get(key) for host in hosts]
+            for key in ("can_plan", "has_database")
+        },
+    }
+
+
+def post_facts(carry: Result) -> None:
+    if carry.get("facts"):
+        RUN.put("facts", carry["facts"])
 
 
 def as_data(result: Result) -> Result:

@@ -35,7 +35,16 @@ WHAT_NODES_NEED = [
 ]
 # No other key of the role's own default_config does, and evaluating them all is most of the cost of observing a host.
 DEFAULTS_THAT_NODES_NEED = ["Epilog", "JobCompLoc"]
+RUN_SETTINGS = [
+    "slurm_conf_path",
+    "bin_dir",
+    "on_busy",
+    "drain_timeout",
+    "start_timeout",
+    "slurm_accounting_storage_backup_timeout",
+]
 CLUSTER = [
+    *RUN_SETTINGS,
     *WHAT_NODES_NEED,
     "slurm_control_host_address",
     "slurm_backup_control_hosts",
@@ -55,10 +64,6 @@ CLUSTER = [
     "munge_key_b64",
     "slurm_key_b64",
     "slurmrestd_listen",
-    "on_busy",
-    "drain_timeout",
-    "start_timeout",
-    "slurm_accounting_storage_backup_timeout",
     "force_slurmdspooldir_change",
 ]
 DATABASE = [
@@ -107,8 +112,14 @@ class Variables:
     def pick(self, names: list[str]) -> dict[str, Any]:
         return {name: self.get(name) for name in names if PREFIX + name in self.raw}
 
-    def for_host(self) -> dict[str, Any]:
-        options = self.pick(DUTIES)
+    def for_daemons(self, purpose: str) -> dict[str, Any]:
+        """For a run that declares no cluster."""
+        return self.pick(RUN_SETTINGS) | {"purpose": purpose}
+
+    def for_host(self, purpose: str) -> dict[str, Any]:
+        options = self.pick(DUTIES) | {"purpose": purpose}
+        if purpose != "converge":
+            return options
         keys = {"default_config": DEFAULTS_THAT_NODES_NEED} if self.is_default("default_config") else {}
         for name in WHAT_NODES_NEED:
             if PREFIX + name in self.raw:

@@ -1,6 +1,6 @@
 // Configuration files, from the text to what a plan compares. A line "@NAME" opens a further file.
-#include "plan/changes.hpp"
-#include "plan/holding.hpp"
+#include "cluster/guard/changes.hpp"
+#include "daemons/loaded_config.hpp"
 #include "slurm/validate.hpp"
 #include "target.hpp"
 
@@ -29,6 +29,6 @@ void slurmwright::try_input(std::string_view input) {
     static const Config other(Files{{slurm_conf, "ClusterName=hpc\nSlurmctldHost=ctl\nNodeName=c[0-1]\n"}});
     std::ignore = describe_changes(other, config);
     std::ignore = cutting_changes(other, config);
-    std::ignore = Holdings(config, {22, 5}).node(config.nodes.empty() ? "c0" : config.nodes[0].name);
+    std::ignore = LoadedConfigs(config, {22, 5}).node(config.nodes.empty() ? "c0" : config.nodes[0].name);
     std::ignore = conf_server_for(config);
 }

@@ -1,4 +1,4 @@
-#include "plan/conversion.hpp"
+#include "cluster/plan/conversion.hpp"
 #include "support.hpp"
 
 namespace slurmwright::testing {

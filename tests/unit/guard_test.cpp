@@ -102,8 +102,8 @@ TEST_CASE("settings that jobs depend on are refused under them, and work when id
 TEST_CASE("a moved state folder is copied while the controller is stopped") {
     Scenario cluster("24.11");
     cluster.options["config"]["StateSaveLocation"] = "/srv/state";
-    CHECK_THAT(join(cluster.steps(), "; "),
-               Contains("ctl: stop slurmctld; ctl: copy the controller's state to /srv/state; ctl: start slurmctld"));
+    CHECK_THAT(join(cluster.steps(), "; "), Contains("ctl: stop slurmctld; ctl: copy the controller's state to "
+                                                     "/srv/state; ctl: write slurm.conf; ctl: start slurmctld"));
 }
 
 TEST_CASE("drain and force go ahead, but a drain cannot help a job that needs the node") {
@@ -137,17 +137,22 @@ TEST_CASE("with the controller down, the queue is unknown and not empty") {
     Scenario cluster("24.11");
     cluster.remove_node("c1");
     cluster.controller.serving = cluster.controller.host.daemons[slurmctld].running = false;
-    cluster.controller.held.reset();
+    cluster.controller.loaded.reset();
     CHECK_THAT(join(cluster.steps(), "; "),
                Contains("ctl: start slurmctld on its previous configuration; ctl: keep jobs "
-                        "away from the change; ctl: write slurm.conf; ctl: restart slurmctld"));
+                        "away from the change; ctl: write slurm.conf; ctl: reconfigure slurmctld"));
 }
 
-TEST_CASE("a controller without its state is not started under running jobs") {
+TEST_CASE("a controller without its state is not started, unless nothing says that it had any") {
     Scenario cluster("24.11");
     cluster.controller.serving = cluster.controller.host.daemons[slurmctld].running = false;
-    cluster.controller.host.paths.erase("/var/spool/slurmctld/job_state");
+    auto& folder = cluster.controller.state_folders["/var/spool/slurmctld"] = {.exists = true, .writable = true};
+    CHECK_THAT(cluster.refusal(), Contains("holds no saved state, but slurmctld has served a cluster"));
+    cluster.controller.record = {};
+    cluster.controller.loaded.reset();
     CHECK(cluster.refusal().empty());
+    folder.missing_volume = "/var/spool";
+    CHECK_THAT(cluster.refusal(), Contains("/var/spool, which is not mounted"));
     cluster.hosts["c0"].runs_jobs = true;
     CHECK_THAT(cluster.refusal(), Contains("holds no saved state, but jobs still run on c0"));
 }

@@ -6,8 +6,8 @@ namespace slurmwright::testing {
 namespace {
 
 // A layer may include only itself and those before it.
-const Strings layer_order{"base", "slurm",    "system",  "daemons", "diagnose",  "health", "accounts", "plan",
-                          "host", "converge", "cluster", "survey",  "host_keys", "upkeep", "ansible",  "main"};
+const Strings layer_order{"base",    "slurm",  "system",    "daemons", "diagnose", "health", "accounts",
+                          "cluster", "survey", "host_keys", "upkeep",  "ansible",  "main"};
 // Likewise within cluster/. Its own files come after its folders.
 const Strings cluster_order{"state", "guard", "plan", "observe", "apply"};
 
@@ -23,13 +23,11 @@ const std::map<std::string, Reach> reach_by_path{
     {"system/system.", Reach::system},
     {"system/volumes.", Reach::system},
     {"daemons/daemon_spec.", Reach::pure},
+    {"daemons/wave.", Reach::pure},
     {"daemons/loaded_config.", Reach::pure},
     {"diagnose/", Reach::pure},
     {"accounts/", Reach::pure},
     {"accounts/converge.", Reach::system},
-    {"plan/", Reach::pure},
-    {"host/", Reach::os},
-    {"converge/", Reach::os},
     {"cluster/state/", Reach::pure},
     {"cluster/guard/", Reach::pure},
     {"cluster/plan/", Reach::pure},

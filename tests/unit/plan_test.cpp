@@ -1,5 +1,4 @@
-#include "plan/host_steps.hpp"
-#include "plan/recovery.hpp"
+#include "cluster/plan/narrow.hpp"
 #include "scenario.hpp"
 
 namespace slurmwright::testing {
@@ -82,7 +81,7 @@ TEST_CASE("on 22.05 a change that could end every slurmd is never pushed untried
     cluster.limit = {"ctl"};
     cluster.options["config"]["PluginDir"] = "/opt/plugins";
     CHECK(cluster.steps() == Strings{"ctl: write slurm.conf", "ctl: restart slurmctld"});
-    CHECK_THAT(cluster.warnings(), Contains("slurmd on c[0-1] still owes a restart"));
+    CHECK_THAT(cluster.warnings(), Contains("slurmd on c[0-1] still needs a restart"));
 
     const auto proved = cluster.controller.record.verified;
     cluster.converge();
@@ -98,11 +97,17 @@ TEST_CASE("drift is mended where it is") {
         CHECK(cluster.steps() == Strings{"c1: start slurmd"});
     }
     SECTION("a replaced program") {
-        cluster.hosts["c0"].daemons[slurmd].binary_replaced = true;
+        cluster.hosts["c0"].daemons[slurmd].program_replaced = true;
         CHECK(cluster.steps() == Strings{"c0: restart slurmd"});
     }
+    SECTION("but not a daemon that is only slow") {
+        cluster.hosts["c0"].daemons[slurmd].answers = false;
+        CHECK(cluster.steps() == Strings{"c0: restart slurmd"});
+        cluster.hosts["c0"].daemons[slurmd].busy = true;
+        CHECK(cluster.steps().empty());
+    }
     SECTION("a munged with an older key") {
-        cluster.hosts["c0"].daemons[munge].holds.meaning = "older";
+        cluster.hosts["c0"].daemons[munge].loaded.digest = "older";
         CHECK(cluster.steps() == Strings{"c0: restart munge"});
     }
     SECTION("an edit that no daemon has read") {
@@ -146,50 +151,53 @@ TEST_CASE("a controller outside the play changes only as far as the play's nodes
 
 TEST_CASE("versions that cannot take over are refused before anything starts") {
     Scenario cluster("24.11");
-    cluster.controller.stored = Version{22, 5};
+    cluster.controller.state_folders["/var/spool/slurmctld"].release = Version{22, 5};
     CHECK_THAT(cluster.refusal(), Contains("from Slurm 22.05 to 24.11 is outside"));
-    cluster.controller.stored = Version{25, 5};
+    cluster.controller.state_folders["/var/spool/slurmctld"].release = Version{25, 5};
     CHECK_THAT(cluster.refusal(), Contains("downgrade"));
-    cluster.controller.stored = Version{23, 2};
+    cluster.controller.state_folders["/var/spool/slurmctld"].release = Version{23, 2};
     cluster.hosts["c1"].daemons[slurmd].version = "25.05.1";
     CHECK_THAT(cluster.refusal(), Contains("slurmd on c1 is Slurm 25.05, newer") && !Contains("upgrade of"));
 }
 
-TEST_CASE("a change is at fault only if every node that worked before failed on it") {
-    const auto blames_change = [](const Strings& verdicts) {
-        std::vector<Outcome> outcomes;
-        for (const auto& verdict : verdicts) {
-            outcomes.push_back({.host = "c" + std::to_string(outcomes.size()), .wave = "nodes", .slurmd = verdict});
-        }
-        return Tally(outcomes).broke_every_node();
+TEST_CASE("under --limit, a line that moves keeps what DEFAULT lines gave it, and takes nothing from others") {
+    const auto declare = [](int weight, const std::string& more) {
+        return config_from(
+            fmt::format("NodeName=DEFAULT RealMemory=100\nNodeName=c0 Weight={}\n"
+                        "NodeName=DEFAULT RealMemory=200 TmpDisk=5\nNodeName=c1\n"
+                        "PartitionName=DEFAULT MaxTime=10\n{}PartitionName=DEFAULT MaxTime=20 MaxNodes=1\n"
+                        "PartitionName=old Nodes=c1\n",
+                        weight, more));
     };
-    CHECK(blames_change({"broken", "broken"}));
-    CHECK_FALSE(blames_change({"broken", "working"}));
-    CHECK_FALSE(blames_change({"failed"}));
+    const auto declared = declare(2, "PartitionName=new Nodes=c0\n");
+    const Config narrowed(narrow_to_nodes(declare(1, ""), declared, {"c0"}));
+    for (const auto* name : {"c0", "c1"}) {
+        CHECK(narrowed.node(name)->definition->meaning == declared.node(name)->definition->meaning);
+    }
+    CHECK(narrowed.partitions.at("new").fields == declared.partitions.at("new").fields);
+    CHECK(narrowed.partitions.at("old").fields == declared.partitions.at("old").fields);
 }
 
-TEST_CASE("a rollback restarts an old backup, stops a new one, and leaves a refused one alone") {
-    const Config live(Files{{slurm_conf, "SlurmctldHost=ctl\nSlurmctldHost=old\nSlurmctldHost=unshared\n"}});
-    const Tally tally({{.host = "old", .wave = "backups"},
-                       {.host = "new", .wave = "backups"},
-                       {.host = "unshared", .wave = "backups", .diagnostics = {{.kind = "state_not_shared"}}}});
-    const auto steps = recovery_steps({}, tally, live);
-    CHECK(has_step(steps.at("old"), Action::restart, slurmctld));
-    CHECK(has_step(steps.at("new"), Action::stop, slurmctld));
-    CHECK_FALSE(has_step(steps.at("new"), Action::restart, slurmctld));
-    CHECK_FALSE(steps.contains("unshared"));
+TEST_CASE("before 24.11 a slurmd that comes back into the inventory is stopped before any reconfigure") {
+    Scenario cluster("22.05");
+    const auto away = cluster.hosts["c1"];
+    cluster.remove_node("c1");
+    cluster.converge();
+    cluster.add_node("c1");
+    cluster.hosts["c1"] = away;
+    const auto steps = cluster.steps();
+    CHECK(steps.front() == "c1: stop slurmd");
+    CHECK(contains(steps, "c1: restart slurmd"));
 }
 
-TEST_CASE("a rollback restarts sackd only where the change has reached it") {
-    Order verify;
-    verify.brief.undo = {{Wave::first_node, "early,late,lost", {{Action::restart, sackd}}}};
-    const Tally tally({{.host = "early", .wave = "keys"},
-                       {.host = "late", .wave = "keys"},
-                       {.host = "late", .wave = "nodes"},
-                       {.host = "lost", .wave = "nodes", .unreachable = true}});
-    const auto steps = recovery_steps(verify, tally, Config());
-    CHECK(steps.size() == 1);
-    CHECK(has_step(steps.at("late"), Action::restart, sackd));
+TEST_CASE("the fences of a run that still renews them are left alone, and those of one that is over are lifted") {
+    Scenario cluster("24.11");
+    cluster.controller.record.fences = {.nodes = {"c0"}, .owner = "another", .renewed_at = 995};
+    CHECK(cluster.steps().empty());
+    cluster.options["config"]["KillWait"] = 47;
+    CHECK_THAT(cluster.refusal(), Contains("another run"));
+    cluster.controller.record.fences.renewed_at = 900;
+    CHECK(cluster.steps().back() == "ctl: resume what this role drained");
 }
 
 } // namespace slurmwright::testing

@@ -1,12 +1,17 @@
 #pragma once
 
 #include "base/encoding.hpp"
-#include "plan/planner.hpp"
-#include "plan/transition.hpp"
+#include "cluster/guard/guard.hpp"
+#include "cluster/plan/checks.hpp"
+#include "cluster/plan/planner.hpp"
+#include "cluster/plan/target.hpp"
 #include "slurm/hostlist.hpp"
+#include "slurm/validate.hpp"
 #include "support.hpp"
 
 namespace slurmwright::testing {
+
+using enum DaemonId;
 
 // A cluster as the planner sees it: `ctl` and its nodes, converged, until a test changes something.
 class Scenario {
@@ -16,9 +21,8 @@ public:
             Json::parse(R"({"cluster_name": "hpc", "slurm_control_host": "ctl", "nodegroups": [{"name": "compute"}],
                                   "slurm_conf_path": "/etc/slurm/slurm.conf", "on_busy": "refuse", "config": {}})");
         controller.conf_path = "/etc/slurm/slurm.conf";
-        controller.munge_key = std::string(shortest_key, 'k');
-        controller.host = blank_host();
-        controller.host.duties.control = true;
+        controller.keys.munge = std::string(shortest_key, 'k');
+        controller.host = blank_host(slurmctld);
         for (const auto& name : expand_hostlist(nodes)) {
             add_node(name);
         }
@@ -27,8 +31,7 @@ public:
 
     void add_node(const std::string& name) {
         options["groups"]["hpc_compute"].push_back(name);
-        hosts[name] = blank_host();
-        hosts[name].duties.batch = true;
+        hosts[name] = blank_host(slurmd);
     }
 
     void remove_node(const std::string& name) {
@@ -39,18 +42,19 @@ public:
     // Makes every daemon hold what is declared now.
     void converge() {
         Findings unused;
-        const auto target = make_target(request(unused), world(), unused);
+        const auto target = world(request(unused), unused).target;
         REQUIRE(errors_of(unused).empty());
-        const Holdings holdings(target.after, Version::find_in(release_).value_or(Version{}));
-        controller.held = controller.disk = controller.record.held = controller.record.verified = target.after.files;
-        controller.record.owned = target.owned;
+        const LoadedConfigs loaded(target.after, Version::find_in(release_).value_or(Version{}));
+        auto& record = controller.record;
+        controller.loaded = controller.disk = record.loaded = record.verified = target.after.files;
+        record.owned = target.owned;
+        record.settled_generation = 1;
         controller.serving = true;
-        controller.host.paths["/etc/slurm"] =
-            controller.host.paths["/var/spool/slurmctld"] = {true, false, "slurm:slurm"};
-        controller.host.paths["/var/spool/slurmctld/job_state"].exists = true;
-        run_on(controller.host, slurmctld, holdings.controller());
+        controller.host.files["/etc/slurm"] = {{true, false, "root:root"}};
+        controller.state_folders["/var/spool/slurmctld"] = {true, true, 1, true};
+        run_on(controller.host, slurmctld, loaded.controller());
         for (auto& [name, host] : hosts) {
-            run_on(host, slurmd, holdings.node(name));
+            run_on(host, slurmd, loaded.node(name));
             controller.nodes[name] = {.name = name, .state = "IDLE", .slurmd_started = 1};
         }
     }
@@ -58,13 +62,25 @@ public:
     // Each step as "hosts: what", less the facts and the verification that end every run.
     Strings steps() {
         findings = {};
-        auto seen = world();
-        plan = make_plan(request(findings), seen, findings);
+        plan = {};
+        const auto asked = request(findings);
+        const auto seen = world(asked, findings);
+        check_world(asked, seen, findings);
+        if (findings.errors.empty()) {
+            plan = make_plan(asked, seen, {.run = asked.run, .decider = "ctl"}, findings);
+        }
+        if (const auto& change = plan.state.controller; plan.guarded) {
+            const auto risks =
+                find_risks(find_hazards(seen.target.before, seen.target.after, controller, change.guard), queue);
+            std::ranges::transform(risks, std::back_inserter(plan.at_risk), &Risk::text);
+            append(findings.errors, refusals(risks, change.on_busy, change.on_busy_variable));
+        }
         Strings lines;
-        for (const auto& step : plan_steps(plan.assignments)) {
-            const Step shown{step["action"].get<Action>(), step["subject"].get<std::string>()};
-            if (shown.action != Action::write_facts && shown.action != Action::verify) {
-                lines.push_back(step["hosts"].get<std::string>() + ": " + shown.text());
+        for (const auto& [names, order] : plan.assignments) {
+            for (const auto& step : order.steps) {
+                if (!step.is<WriteFacts, Verify>() && order.wave != Wave::second_node) {
+                    lines.push_back(fold_hostlist(names) + ": " + step.text());
+                }
             }
         }
         return lines;
@@ -89,46 +105,46 @@ public:
     Plan plan;
 
 private:
-    [[nodiscard]] Observation blank_host() const {
-        Observation host{.hardware = {2, 4, 1, 10000}};
-        for (const auto& daemon : {munge, slurmctld, slurmd}) {
-            host.daemons[daemon] = {.installed = true, .version = release_};
+    [[nodiscard]] Observation blank_host(DaemonId duty) const {
+        Observation host{.duties = {.daemons = {duty}}, .hardware = {2, 4, 1, 10000}};
+        for (const auto id : {munge, duty}) {
+            host.daemons[id] = {.installed = true, .version = release_};
         }
         return host;
     }
 
-    void run_on(Observation& host, const std::string& daemon, const Holding& holding) const {
-        const auto key = digest(controller.munge_key);
-        host.daemons[munge] = {true, true, true, true, false, "", {.meaning = key}};
-        host.daemons[daemon] = {true, true, true, true, false, release_, holding, 0, host.conf_server = "ctl"};
-        host.paths[munge_key_path] = {true, false, "munge:munge", 0400, key};
-        host.paths[facts_path] = {true, false, "root:root", 0644};
-        host.paths["/var/spool/slurmd"] = {true, false, "slurm:slurm", 0755};
+    void run_on(Observation& host, DaemonId id, const LoadedConfig& loaded) const {
+        const auto key = digest(controller.keys.munge);
+        host.daemons[munge] = {true, true, {.digest = key}, "", "", false, true, "", true};
+        host.daemons[id] = {true, true, loaded, "ctl", "ctl", false, true, release_, true};
+        host.files[munge_key_path] = {{true, false, "munge:munge", 0400, key}};
+        host.files[facts_path] = {{true, false, "root:root", 0644}};
+        host.files["/var/spool/slurmd"] = {{true, false, "slurm:slurm", 0755}};
         host.facts = facts_digest(controller.live.facts());
         host.generation = 1;
     }
 
-    [[nodiscard]] bool plays(const std::string& host) const { return limit.empty() || contains(limit, host); }
-
     [[nodiscard]] Request request(Findings& found) const {
-        auto read = read_request(options, "openhpc_", found);
+        auto read = read_request(options, "ctl", "openhpc_", found);
         read.play = {limit.begin(), limit.end()};
         return read;
     }
 
-    [[nodiscard]] World world() const {
-        World seen{.controller = controller,
-                   .read_queue = [this](const std::vector<Hazard>&) { return queue; },
-                   .look_at = [](ControllerState&, const Strings&) {},
-                   .read_includes = [](Files&) {}};
+    [[nodiscard]] World world(const Request& asked, Findings& found) const {
+        World seen{.has_controller = true, .controller = controller, .now = 1000};
         auto all = hosts;
         all["ctl"] = controller.host;
         for (auto& [name, host] : all) {
             host.hosts = {name};
-            if (plays(name)) {
+            if (limit.empty() || contains(limit, name)) {
                 seen.hosts.push_back(host);
             }
         }
+        const auto before = live_config_of(controller);
+        const auto rendering = render(asked.declaration, host_facts(asked, seen), before, found);
+        const Config declared(declared_files(controller, rendering));
+        validate_config(declared, rendering, controller.daemon().release(), {}, found);
+        seen.target = declared_target(asked, seen, before, declared, rendering, "", found);
         return seen;
     }
 

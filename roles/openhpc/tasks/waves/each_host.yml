@@ -1,4 +1,5 @@
 ---
 - name: "{{ _openhpc_wave.title }}"
   slurm_stage:
-    stage: "{{ _openhpc_wave.name }}"
+    stage: apply
+    wave: "{{ _openhpc_wave.name }}"

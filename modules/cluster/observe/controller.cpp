@@ -1,0 +1,190 @@
+#include "cluster/observe/controller.hpp"
+
+#include "cluster/observe/host.hpp"
+#include "cluster/observe/records.hpp"
+#include "system/files.hpp"
+
+#include <array>
+
+namespace slurmwright {
+namespace {
+
+// State files open with "PROTOCOL_VERSION", a NUL, and a number that rises by one with each release.
+std::optional<Version> stored_version(System& system, const std::string& state_folder) {
+    constexpr std::size_t offset = 21;
+    constexpr int protocol_of_first = 34;
+    static constexpr std::array releases{Version{19, 5},  Version{20, 2}, Version{20, 11}, Version{21, 8},
+                                         Version{22, 5},  Version{23, 2}, Version{23, 11}, Version{24, 5},
+                                         Version{24, 11}, Version{25, 5}, Version{25, 11}, Version{26, 5}};
+    const auto head = system.read(state_folder + "/node_state", 0, offset + 1).value_or("");
+    const int index =
+        head.size() > offset && contains(head, "PROTOCOL_VERSION") ? head[offset] - protocol_of_first : -1;
+    return index >= 0 && index < std::ssize(releases) ? std::optional(releases.at(static_cast<std::size_t>(index)))
+                                                      : std::nullopt;
+}
+
+// The hash covers slurm.conf and its Includes. For the other files there is only their age.
+void find_loaded_files(System& system, ControllerState& state, std::optional<std::uint32_t> hash) {
+    const auto& record = state.record;
+    const auto on_disk = parse_document(state.disk, slurm_conf);
+    const auto is_older = [&](const std::string& name) {
+        return static_cast<std::int64_t>(system.stat(config_path(state.conf_path, name)).modified) <=
+               state.live.loaded_at;
+    };
+    if (hash ? *hash != on_disk.hash : !is_older(slurm_conf)) {
+        if (!record.loaded.empty() && (!hash || *hash == parse_document(record.loaded, slurm_conf).hash)) {
+            state.loaded = record.loaded;
+        }
+        return;
+    }
+    auto loaded = state.disk;
+    for (const auto& [name, body] : record.loaded) {
+        const bool covered = name == slurm_conf || contains(on_disk.includes, name);
+        if (!covered && (record.writing || !loaded.contains(name) || !is_older(name))) {
+            loaded[name] = body;
+        }
+    }
+    for (const auto& [name, body] : state.disk) {
+        const bool covered = name == slurm_conf || contains(on_disk.includes, name);
+        if (!covered && !record.loaded.contains(name) && (record.writing || !is_older(name))) {
+            state.unloaded = name + " is newer than what it read";
+        }
+    }
+    state.loaded = std::move(loaded);
+}
+
+// Before 23.02, no command shows a cloud node that is powered down.
+void add_hidden_nodes(ControllerState& state, const Files& files) {
+    if (state.live.value("SuspendProgram").empty() || state.daemon().release() >= Version{23, 2}) {
+        return;
+    }
+    for (const Config config(files); const auto& node : config.nodes) {
+        if (same_word(node.field("state"), "CLOUD")) {
+            state.nodes.emplace(node.name, LiveNode{node.name, "IDLE+CLOUD+POWERED_DOWN"});
+        }
+    }
+}
+
+void ask_cluster(System& system, ControllerState& state, bool with_nodes) {
+    const bool runs_here = state.daemon().running;
+    std::vector<const Files*> candidates{&state.record.loaded};
+    if (state.disk != state.record.loaded) {
+        candidates.push_back(&state.disk);
+    }
+    for (const auto* files : candidates) {
+        const Config config(*files, Config::Depth::settings);
+        if (config.empty() || (!runs_here && config.controllers.size() < 2)) {
+            continue;
+        }
+        const SlurmClient client(system, config);
+        const auto live = client.reaches_controller() ? client.live_config() : std::nullopt;
+        if (!live) {
+            continue;
+        }
+        state.serving = true;
+        state.reached_with = *files;
+        state.live = *live;
+        if (with_nodes) {
+            state.nodes = client.nodes();
+            add_hidden_nodes(state, *files);
+        }
+        state.partitions = client.partitions();
+        if (runs_here) {
+            find_loaded_files(system, state, client.controller_hash(*live));
+        }
+        return;
+    }
+    if (runs_here) {
+        state.loaded = state.record.loaded.empty() ? state.disk : state.record.loaded;
+    }
+}
+
+void observe_folder(System& system, const std::string& path, const std::string& user, ControllerState& state) {
+    if (!path.starts_with('/') || state.state_folders.contains(path)) {
+        return;
+    }
+    system.work_as(user, path);
+    auto& folder = state.state_folders[path];
+    folder.exists = system.stat(path).exists;
+    folder.writable = folder.exists && system.can_write(user, path);
+    folder.saved_at = system.stat(path + "/job_state").modified;
+    folder.has_state = folder.saved_at > 0 || system.stat(path + "/node_state").exists;
+    folder.release = folder.has_state ? stored_version(system, path) : std::nullopt;
+    folder.missing_volume = folder.has_state ? "" : missing_volume(system, path).value_or("");
+}
+
+Queue read_queue(System& system, const ControllerState& state, const std::vector<Hazard>& hazards) {
+    constexpr double save_delay = 7; // slurmctld saves within five seconds of a change
+    constexpr std::size_t largest_state = std::size_t{4} << 30;
+    const auto client = client_for(system, state);
+    auto queue = client.queue();
+    if (std::ranges::any_of(hazards, &Hazard::needs_records)) {
+        const auto ids = client.ask({"squeue", "--all", "--array", "--noheader", "--states=all", "--format=%i"});
+        queue.records = static_cast<std::size_t>(std::ranges::count(ids, '\n'));
+    }
+    double newest = 0;
+    for (const auto& job : queue.jobs) {
+        const auto goes = [&](const Hazard& hazard) { return contains(hazard.partitions, job.partitions); };
+        if (job.is_allocated() && std::ranges::none_of(hazards, goes)) {
+            newest = std::max(newest, static_cast<double>(job.submitted));
+        }
+    }
+    if (newest > 0 && std::ranges::any_of(hazards, &Hazard::needs_partition_lists)) {
+        const auto path = state.live.value("StateSaveLocation") + "/job_state";
+        for (const Stopwatch clock(system);
+             system.stat(path).modified < newest + 1 && system.now() < newest + save_delay;) {
+            clock.pause();
+        }
+        queue.partition_lists = saved_name_lists(read_file(system, path, largest_state).value_or(""));
+    }
+    return queue;
+}
+
+} // namespace
+
+ControllerState observe_controller(System& system, Observation host, const std::string& conf_path, const Strings& also,
+                                   bool with_nodes) {
+    ControllerState state{.host = std::move(host), .conf_path = conf_path, .record = load_cluster_record(system)};
+    auto names = also;
+    append(names, state.record.owned);
+    state.disk = read_config_files(system, conf_path, names);
+    ask_cluster(system, state, with_nodes);
+    // Its own probe went by the file on disk, which may be broken or ahead of it.
+    auto& daemon = state.host.daemons[DaemonId::slurmctld];
+    const bool has_peers = Config(state.reached_with, Config::Depth::settings).controllers.size() > 1;
+    daemon.busy = !state.serving && (daemon.busy || (daemon.answers && !has_peers));
+    daemon.answers = daemon.running && state.serving && (daemon.answers || !has_peers);
+    const Config previous(state.previous(), Config::Depth::settings);
+    observe_state_folder(system, previous, state);
+    observe_folder(system, state.live.value("StateSaveLocation"), previous.value("SlurmUser"), state);
+    return state;
+}
+
+ControllerState observe_controller(System& system, const std::string& conf_path, const Strings& also, bool with_nodes) {
+    const auto units = system.read_units({name_of(DaemonId::munge), name_of(DaemonId::slurmctld)});
+    const auto record = load_host_record(system);
+    Observation host{.duties = {.daemons = {DaemonId::slurmctld}}, .generation = record.generation};
+    host.has_slurm_key = system.stat(config_path(conf_path, slurm_key)).exists;
+    for (const auto id : {DaemonId::munge, DaemonId::slurmctld}) {
+        const bool munge_works = host.daemons.empty() || host.daemon(DaemonId::munge).answers || host.has_slurm_key;
+        host.daemons[id] =
+            observe_daemon({system, id, {.conf_path = conf_path}, units.at(name_of(id))}, record, munge_works);
+    }
+    return observe_controller(system, std::move(host), conf_path, also, with_nodes);
+}
+
+void observe_state_folder(System& system, const Config& config, ControllerState& state) {
+    if (!config.empty()) {
+        observe_folder(system, config.value("StateSaveLocation"), config.value("SlurmUser"), state);
+    }
+}
+
+SlurmClient client_for(System& system, const ControllerState& state) {
+    return {system, Config(state.serving ? state.reached_with : state.previous(), Config::Depth::settings)};
+}
+
+std::vector<Risk> risks_now(System& system, const ControllerState& state, const std::vector<Hazard>& hazards) {
+    return hazards.empty() ? std::vector<Risk>{} : find_risks(hazards, read_queue(system, state, hazards));
+}
+
+} // namespace slurmwright

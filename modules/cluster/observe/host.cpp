@@ -1,0 +1,201 @@
+#include "cluster/observe/host.hpp"
+
+#include "base/encoding.hpp"
+#include "cluster/observe/records.hpp"
+#include "daemons/installed.hpp"
+#include "daemons/unit_options.hpp"
+#include "health/watch.hpp"
+#include "slurm/accounting.hpp"
+#include "system/files.hpp"
+
+namespace slurmwright {
+namespace {
+
+// Slow is not dead: a daemon that takes the connection and is at work, or may be, is not restarted for its silence.
+Answer ask_daemon(const Daemon& daemon, bool munge_works, DaemonState& state) {
+    constexpr Seconds usual_limit(4);
+    constexpr Seconds long_limit(15);
+    constexpr double some_work = 0.2;
+    auto answer = daemon.spec.probe->answers(daemon, usual_limit);
+    if (answer.ready) {
+        return answer;
+    }
+    state.converting = is_converting(daemon);
+    const auto before = daemon.system.process(daemon.unit.pid);
+    if (!answer.timed_out || !munge_works || state.converting || before.frozen) {
+        return answer;
+    }
+    state.busy = waits_for_storage(daemon);
+    if (!state.busy) {
+        answer = daemon.spec.probe->answers(daemon, long_limit);
+        state.busy = answer.timed_out && daemon.system.process(daemon.unit.pid).work - before.work > some_work;
+    }
+    return answer;
+}
+
+// Without a record, a daemon is taken to have loaded the files on disk, unless they are newer than it is.
+LoadedConfig inferred_config(const Daemon& daemon, Version release) {
+    const auto is_newer = [&](const std::string& path) {
+        return daemon.system.stat(path).modified > daemon.unit.started_at;
+    };
+    auto loaded = daemon.on_disk(release);
+    const auto path = daemon.spec.source == Source::own_file ? daemon.own_file() : daemon.conf_path();
+    if (path != served_conf_path && is_newer(path)) {
+        loaded.digest = "older";
+    }
+    if (!loaded.slurm_key.empty() && is_newer(config_path(daemon.expected.conf_path, slurm_key))) {
+        loaded.slurm_key = "older";
+    }
+    return loaded;
+}
+
+// A job's slurmstepd outlives slurmd, and is in this host's own process table.
+bool has_job_steps(System& system) {
+    return std::ranges::any_of(system.command_lines(), [](const Strings& arguments) {
+        return !arguments.empty() && arguments[0].starts_with("slurmstepd: [");
+    });
+}
+
+void observe_daemons(System& system, const ObserveRequest& request, const HostRecord& record, Observed& observed) {
+    auto& seen = observed.observation;
+    auto units = system.read_units(daemon_units());
+    const bool fetches =
+        std::ranges::any_of(seen.duties.daemons, [](DaemonId id) { return spec_of(id).source == Source::served; });
+    for (const auto& spec : daemon_specs()) {
+        const Daemon daemon(system, spec.id, {.conf_path = request.conf_path, .node = request.name},
+                            units.at(spec.unit));
+        if (request.whatever_runs && spec.is_slurm &&
+            (daemon.unit.running() || seen.previous.daemon(spec.id).running)) {
+            seen.duties.daemons.push_back(spec.id);
+        }
+        // Of slurmd and sackd, the one that is not wanted must be stopped.
+        const bool in_the_way = fetches && spec.source == Source::served && daemon.unit.running();
+        if (spec.is_slurm && !seen.duties.has(spec.id) && !in_the_way) {
+            continue;
+        }
+        const bool munge_works = !spec.is_slurm || seen.daemon(DaemonId::munge).answers || seen.has_slurm_key;
+        seen.daemons[spec.id] =
+            observe_daemon(daemon, record, munge_works, spec.id == DaemonId::slurmd ? &observed.note.slurmd : nullptr);
+        if (spec.id == DaemonId::slurmctld && request.whatever_runs) {
+            seen.is_primary = place_among_controllers(system, daemon.config(Config::Depth::settings)) == 0;
+        }
+    }
+    const auto program_of = [&](DaemonId id) { return seen.duties.has(id) ? units.at(name_of(id)).program : ""; };
+    seen.rest_program = program_of(DaemonId::slurmrestd);
+    if (request.with_hardware) {
+        seen.hardware = read_hardware(system, program_of(DaemonId::slurmd));
+        seen.hardware.gpus = request.detect_gpus ? gpu_gres(read_gpu_models(system)) : "";
+    }
+}
+
+void observe_files(System& system, const ObserveRequest& request, Observation& seen) {
+    const auto look_at = [&](const Strings& paths, bool with_digest) {
+        for (const auto& path : paths) {
+            if (path.starts_with('/')) {
+                seen.files[path] = {with_digest ? path_state(system, path) : system.stat(path)};
+            }
+        }
+    };
+    for (const auto& path : request.named) {
+        seen.files[path].exists = system.stat(path).exists;
+    }
+    look_at(request.probe, false);
+    look_at({"/etc", facts_folder, facts_path}, false);
+    auto watched = request.watch;
+    append(watched, seen.site_files);
+    watched.push_back(config_path(request.conf_path, slurm_key));
+    for (const auto& [path, file] : seen.previous.files) {
+        watched.push_back(path);
+    }
+    for (const auto& [id, daemon] : seen.daemons) {
+        if (spec_of(id).source == Source::own_file && (request.with_secrets || id != DaemonId::slurmdbd)) {
+            watched.push_back(config_path(request.conf_path, spec_of(id).own_file));
+        }
+    }
+    const bool is_controller = seen.duties.has(DaemonId::slurmctld);
+    const Config local(read_config_files(system, request.conf_path),
+                       is_controller ? Config::Depth::settings : Config::Depth::everything);
+    if (is_controller) {
+        for (const auto& [name, body] : local.files) {
+            watched.push_back(config_path(request.conf_path, name));
+        }
+    } else if (!local.empty() && (seen.duties.has(DaemonId::slurmd) || seen.duties.has(DaemonId::sackd))) {
+        seen.local_conf = LoadedConfigs(local, newest_known).node("").digest;
+    }
+    if (seen.duties.has(DaemonId::slurmdbd) && request.with_secrets) {
+        const auto text = read_file(system, config_path(request.conf_path, slurmdbd_conf)).value_or("");
+        seen.slurmdbd_text = to_base64(text);
+        watched.emplace_back(text_after(lookup(plain_settings(text), "authaltparameters"), "jwt_key=", ","));
+    }
+    look_at(watched, true);
+    const auto facts = Json::parse(read_file(system, facts_path).value_or(""), nullptr, false);
+    seen.facts = facts.is_object() ? facts_digest(facts) : "";
+}
+
+} // namespace
+
+DaemonState observe_daemon(const Daemon& daemon, const HostRecord& record, bool munge_works, ProcessMark* process) {
+    auto& system = daemon.system;
+    const auto& unit = daemon.unit;
+    DaemonState state{
+        .enabled = unit.enabled, .running = unit.running(), .installed = unit.loaded, .version = daemon.version()};
+    if (daemon.spec.source == Source::served) {
+        state.next_conf_server = option_value(next_arguments(system, unit), "--conf-server");
+        state.needs_local_conf = demands_local_conf(system, unit);
+    }
+    if (!state.running) {
+        return state;
+    }
+    const auto answer = ask_daemon(daemon, munge_works, state);
+    const auto running = system.process(unit.pid);
+    const ProcessMark now{unit.pid, answer.boot_time};
+    state.answers = answer.ready;
+    state.program_replaced = running.program_replaced;
+    state.conf_server = option_value(running.arguments, "--conf-server");
+    if (process != nullptr) {
+        *process = now;
+    }
+    const auto& recorded = lookup(record.daemons, daemon.spec.id);
+    if (recorded.invocation != unit.invocation) {
+        state.unrecorded_since = static_cast<std::int64_t>(unit.started_at);
+        state.loaded = inferred_config(daemon, state.release());
+        return state;
+    }
+    state.loaded = recorded.loaded;
+    // A reconfigure needs no help from us. From 23.11 on, one that worked leaves a new process of slurmd.
+    const bool may_have_reloaded = daemon.spec.id != DaemonId::slurmd || state.release() < reconfigure_by_exec ||
+                                   recorded.process.is_replaced_by(now);
+    if (daemon.spec.source == Source::served && may_have_reloaded && daemon.fetches()) {
+        state.loaded.digest = daemon.spec.probe->on_disk(daemon, state.release()).digest;
+    }
+    return state;
+}
+
+Observed observe_host(System& system, const ObserveRequest& request) {
+    Observed observed{.note = {.observed_at = system.now()}};
+    auto& seen = observed.observation;
+    const auto record = load_host_record(system);
+    seen.duties = request.duties;
+    seen.probed = request.named;
+    seen.generation = record.generation;
+    seen.hostname = system.hostname() == request.name ? "" : system.hostname();
+    seen.has_slurm_key = system.stat(config_path(request.conf_path, slurm_key)).exists;
+    for (const auto& [path, original] : record.originals) {
+        seen.site_files.push_back(path);
+    }
+    if (request.with_previous) {
+        seen.previous = record.previous;
+    }
+    observe_daemons(system, request, record, observed);
+    observe_files(system, request, seen);
+    seen.runs_jobs = (seen.duties.has(DaemonId::slurmd) || seen.duties.has(DaemonId::sackd)) && has_job_steps(system);
+    observed.note.daemons = seen.daemons;
+    return observed;
+}
+
+Observed observe(System& system, const ObserveRequest& request) {
+    const auto lock = lock_host(system, false);
+    return observe_host(system, request);
+}
+
+} // namespace slurmwright

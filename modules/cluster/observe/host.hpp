@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cluster/state/request.hpp"
+#include "daemons/probe.hpp"
+
+namespace slurmwright {
+
+struct Observed {
+    Observation observation;
+    HostNote note;
+};
+
+// The wave `observe`. It changes nothing, and waits while another run works on this host.
+Observed observe(System& system, const ObserveRequest& request);
+// The same for a caller that has the host's lock.
+Observed observe_host(System& system, const ObserveRequest& request);
+
+// A daemon that cannot answer without munge gets no second chance unless `munge_works`.
+DaemonState observe_daemon(const Daemon& daemon, const HostRecord& record, bool munge_works = true,
+                           ProcessMark* process = nullptr);
+
+} // namespace slurmwright

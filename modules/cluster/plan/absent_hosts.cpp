@@ -1,0 +1,70 @@
+#include "cluster/plan/absent_hosts.hpp"
+
+#include "slurm/hostlist.hpp"
+
+namespace slurmwright {
+namespace {
+
+void warn_of_restarts(const Aim& aim, const std::set<std::string>& present, Strings nodes, Findings& findings) {
+    const auto& record = aim.controller.record;
+    std::ranges::copy_if(record.need_restart, std::back_inserter(nodes), [&](const std::string& name) {
+        return !has_restarted(lookup(aim.controller.nodes, name), record.need_restart_since);
+    });
+    const std::set<std::string> lost(aim.world.unobserved.begin(), aim.world.unobserved.end());
+    const auto has_its_turn = [&](const std::string& host) {
+        return aim.request.play.contains(host) && !lost.contains(host);
+    };
+    std::erase_if(nodes, [&](const std::string& name) {
+        return present.contains(name) || aim.target.after.node(name) == nullptr || has_its_turn(name);
+    });
+    if (!nodes.empty()) {
+        findings.warn(fmt::format("slurmd on {} still needs a restart. The next run that includes it restarts it.",
+                                  fold_hostlist(nodes)));
+    }
+    auto backups = aim.request.declaration.backup_hosts;
+    std::erase_if(backups, has_its_turn);
+    if (!backups.empty() && aim.change.changes_meaning) {
+        findings.warn(fmt::format("The backup controller {} keeps the old configuration, and still needs a restart.",
+                                  fold_hostlist(backups)));
+    }
+}
+
+} // namespace
+
+bool has_restarted(const LiveNode& node, std::int64_t since) {
+    constexpr std::int64_t clock_skew = 300; // munge tolerates no more
+    return node.dormant() || node.slurmd_started > since + clock_skew;
+}
+
+AbsentNodes plan_absent_nodes(const Aim& aim, const std::set<std::string>& present, const Strings& disconnecting,
+                              Findings& findings) {
+    const auto& state = aim.controller;
+    const auto& changed = aim.state.setback.changed_hosts;
+    AbsentNodes absent;
+    Strings cut_off;
+    for (const auto& [name, node] : state.nodes) {
+        if (node.responds() && !node.dormant() && !present.contains(name) && aim.target.after.node(name) != nullptr) {
+            // Going back joins a node again that the change never reached.
+            const bool loses_touch =
+                !disconnecting.empty() && (!aim.going_back() || std::ranges::binary_search(changed, name));
+            (loses_touch ? cut_off : absent.waited_for).push_back(name);
+        }
+    }
+    if (!cut_off.empty()) {
+        const auto change = fmt::format("Changing {} without {} in this batch", prose_list(disconnecting),
+                                        shortened(fold_hostlist(cut_off)));
+        absent.cut_off[change] = cut_off;
+        findings.warn(change + " cuts them off from the controller, until a run includes them.");
+    }
+    if (!aim.going_back()) {
+        absent.need_restart = aim.change.nodes_to_restart();
+        std::erase_if(absent.need_restart, [&](const std::string& name) {
+            const auto& node = lookup(state.nodes, name);
+            return state.serving && (!node.responds() || node.dormant());
+        });
+        warn_of_restarts(aim, present, absent.need_restart, findings);
+    }
+    return absent;
+}
+
+} // namespace slurmwright

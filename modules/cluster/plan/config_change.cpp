@@ -1,0 +1,71 @@
+#include "cluster/plan/config_change.hpp"
+
+#include "cluster/guard/changes.hpp"
+
+namespace slurmwright {
+namespace {
+
+// Whether slurmd would have to load something that no node has proved.
+bool differs_for_slurmd(const Config& proved, const LoadedConfigs& old, const Config& after,
+                        const LoadedConfigs& wanted) {
+    auto names = changed_at_start(old.node(""), wanted.node(""));
+    std::erase(names, node_table);
+    return !names.empty() || std::ranges::any_of(after.nodes, [&](const Node& node) {
+        return proved.node(node.name) != nullptr && proved.gres_lines(node.name) != after.gres_lines(node.name);
+    });
+}
+
+} // namespace
+
+ConfigChange::ConfigChange(const Config& from, const Config& to, Version release, const Files& verified)
+    : before(from), after(to), release_(release), had_(from, release), wanted_(to, release) {
+    changes_meaning = had_.controller().digest != wanted_.controller().digest;
+    if (changes_meaning) {
+        summary = before.empty() ? "a new cluster" : prose_list(describe_changes(before, after), 6);
+    }
+    if (before.empty()) {
+        return;
+    }
+    if (release < reconfigure_by_exec && (verified.empty() || verified == before.files)) {
+        needs_trial = differs_for_slurmd(before, had_, after, wanted_);
+    } else if (release < reconfigure_by_exec) {
+        const Config proved(verified);
+        needs_trial = differs_for_slurmd(proved, LoadedConfigs(proved, release), after, wanted_);
+    }
+    if (!changes_meaning) {
+        return;
+    }
+    for (const auto& change : changed_keys(Scope::slurm, before.settings, after.settings)) {
+        stops_all = stops_all || effect_of(Scope::slurm, change.name, release) == Effect::stop_all;
+        if (change.row != nullptr && change.row->must_match_on_all_hosts) {
+            disconnecting.push_back(change.name);
+        }
+    }
+}
+
+const LoadedConfigs& ConfigChange::wanted_by(Version release) const {
+    return release == release_ ? wanted_ : wanted_by_others_.try_emplace(release, after, release).first->second;
+}
+
+Strings ConfigChange::nodes_to_restart() const {
+    Strings names;
+    if (!changes_meaning) {
+        return names;
+    }
+    const bool all = !changed_at_start(had_.node(""), wanted_.node("")).empty();
+    for (const auto& node : after.nodes) {
+        if (before.node(node.name) != nullptr && !same_word(node.field("state"), "FUTURE") &&
+            (all || had_.node(node.name).at_start != wanted_.node(node.name).at_start)) {
+            names.push_back(node.name);
+        }
+    }
+    return names;
+}
+
+bool ConfigChange::changes_hardware_of(const std::string& node) const {
+    const auto* old = before.node(node);
+    const auto* now = after.node(node);
+    return changes_meaning && old != nullptr && now != nullptr && hardware_of(before, *old) != hardware_of(after, *now);
+}
+
+} // namespace slurmwright

@@ -1,0 +1,228 @@
+#include "cluster/plan/host_waves.hpp"
+
+#include "cluster/plan/declared_daemons.hpp"
+#include "cluster/plan/diff.hpp"
+#include "cluster/plan/wanted_state.hpp"
+#include "slurm/hostlist.hpp"
+
+namespace slurmwright {
+namespace {
+
+bool is_primary(const Aim& aim, const Observation& seen) {
+    return aim.world.has_controller && seen.hosts[0] == aim.state.decider;
+}
+
+bool in_service(const Observation& seen) {
+    return std::ranges::any_of(seen.daemons,
+                               [](const auto& entry) { return spec_of(entry.first).is_slurm && entry.second.running; });
+}
+
+// A daemon with no place of its own in the order of waves is a client of the others on its host, and follows them.
+bool is_client(DaemonId id) {
+    return spec_of(id).source == Source::own_file && spec_of(id).wave == Wave::nodes;
+}
+
+// Decides in which wave each part of the state of some hosts that are alike is reached.
+class HostScheduler {
+public:
+    HostScheduler(const Aim& aim, const Observation& seen, const ControllerMoves& moves, Schedule& schedule,
+                  HostDemands& demands, Findings& findings)
+        : aim_(aim), seen_(seen), moves_(moves), schedule_(schedule), demands_(demands), findings_(findings) {}
+
+    void schedule() {
+        auto keys = wanted_keys(aim_, seen_);
+        if (seen_.duties.started) { // else munged stops last
+            keys.daemons = wanted_daemon(aim_, DaemonId::munge, seen_, "", findings_).daemons;
+        }
+        const auto key_steps = diff(seen_, keys);
+        const auto file_steps = diff(seen_, wanted_site_files(aim_, seen_, is_primary(aim_, seen_)));
+        // Running daemons cannot talk across two keys, so they all change at once, before anything else.
+        const bool keys_at_once = (in_service(seen_) && has_step<Start, Restart>(key_steps)) || may_convert();
+        for (const auto& host : seen_.hosts) {
+            demands_.present.insert(host);
+            keys_at_once ? schedule_.add(Wave::keys, host, key_steps) : schedule_.add_first(host, key_steps);
+            // A script must be there before the controller names it.
+            const bool serves = in_service(seen_) && !is_primary(aim_, seen_);
+            serves ? schedule_.add(Wave::keys, host, file_steps) : schedule_.add_first(host, file_steps);
+            if (seen_.runs_jobs && moves_.disconnects) {
+                schedule_.depend_on(host);
+            }
+            for (const auto id : seen_.duties.daemons) {
+                schedule_daemon(id, host);
+            }
+        }
+    }
+
+private:
+    void schedule_daemon(DaemonId id, const std::string& host) {
+        const auto source = spec_of(id).source;
+        if (is_client(id) || (source == Source::config_folder && is_primary(aim_, seen_))) {
+            return;
+        }
+        auto wanted = wanted_daemon(aim_, id, seen_, host, findings_);
+        if (source == Source::served) {
+            schedule_node(id, host, std::move(wanted));
+        } else if (source == Source::config_folder) {
+            schedule_backup(host, diff(seen_, wanted));
+        } else if (id == DaemonId::slurmdbd) {
+            schedule_database(host, wanted);
+        } else {
+            schedule_.add(spec_of(id).wave, host, diff(seen_, wanted));
+        }
+    }
+
+    // Whether the host's slurmdbd has yet to meet its database. One that waits for the server has not.
+    [[nodiscard]] bool may_convert() const {
+        const auto& daemon = seen_.daemon(DaemonId::slurmdbd);
+        return seen_.duties.has(DaemonId::slurmdbd) && seen_.duties.started && !aim_.going_back() &&
+               !daemon.converting && (daemon.program_replaced || !(daemon.answers || daemon.busy));
+    }
+
+    [[nodiscard]] bool has_old_slurm_key(DaemonId id) const {
+        const auto& daemon = seen_.daemon(id);
+        return aim_.target.before.uses_slurm_key() && !aim_.key_digests.slurm.empty() && daemon.running &&
+               daemon.loaded.slurm_key != aim_.key_digests.slurm;
+    }
+
+    void schedule_database(const std::string& host, const HostState& wanted) {
+        const auto daemon_steps = diff(seen_, {.daemons = wanted.daemons});
+        const auto file_steps = diff(seen_, {.files = wanted.files});
+        if (may_convert() && !daemon_steps.empty()) {
+            schedule_.add(Wave::keys, host, file_steps); // the check needs slurmdbd.conf
+            schedule_.add(Wave::upgrade, host, {{CheckConversion{}}});
+            schedule_.add(Wave::backup, host, {{BackUp{}, "if its start will convert it"}});
+            schedule_.add(Wave::after_backup, host, {{EndBackup{}}});
+            schedule_.add(Wave::database, host, daemon_steps);
+            return;
+        }
+        // Commands get their credentials from slurmctld where it runs, so that must have a new key first.
+        const auto wave = has_old_slurm_key(DaemonId::slurmctld) ? Wave::backups : Wave::database;
+        schedule_.add(wave, host, file_steps);
+        schedule_.add(wave, host, daemon_steps);
+    }
+
+    void schedule_backup(const std::string& host, const Steps& steps) {
+        const auto& config = aim_.target.after;
+        if (has_step<Start, Restart>(steps) && aim_.request.purpose == Purpose::converge &&
+            !aim_.target.spares_controller) {
+            demands_.starts_backup = true;
+            schedule_.add(Wave::backups, host,
+                          {{CheckShared{config.value("StateSaveLocation"), config.value("SlurmUser")},
+                            "two controllers need one state"}});
+        }
+        schedule_.add(Wave::backups, host, steps);
+        // It would take over from a primary that it can no longer reach, or that has moved its state.
+        if ((!aim_.change.disconnecting.empty() || moves_.moves_state) && has_step<Restart>(steps) &&
+            aim_.controller.daemon().answers) {
+            schedule_.add(Wave::stop, host, {{Stop{DaemonId::slurmctld}, "it would take over during the change"}});
+            schedule_.depend_on(host);
+        }
+    }
+
+    void schedule_node(DaemonId id, const std::string& host, HostState wanted) {
+        if (!wanted.daemons.contains(id)) {
+            return;
+        }
+        auto& daemon = wanted.daemons.at(id);
+        const auto* node = id == DaemonId::slurmd ? aim_.node_for(seen_, host) : nullptr;
+        const bool stops_first = node != nullptr && must_stop_first(aim_, *node, moves_.restarts);
+        if (stops_first && daemon.restart_reason.empty()) {
+            daemon.restart_reason = "its cores or GRES change";
+        }
+        schedule_.add(Wave::nodes, host, diff(seen_, wanted));
+
+        const auto step = daemon_step(seen_, id, daemon).value_or(Step{Await{id}});
+        const bool serves_commands = seen_.duties.has(DaemonId::slurmctld) || seen_.duties.has(DaemonId::slurmdbd);
+        if (step.is<Restart>() && node != nullptr && (stops_first || aim_.change.stops_all)) {
+            schedule_.add(Wave::stop, host, {{Stop{id}, "the new controller would reject what it reports"}});
+        } else if (step.is<Restart>() && serves_commands && has_old_slurm_key(id)) {
+            schedule_.add(Wave::stop, host, {{Stop{id}, "commands would get the old key from it"}});
+        }
+        if (step.is<Await>() && daemon.running && daemon.reload == Reload::pushed) {
+            demands_.listeners[host] = id;
+            demands_.some_are_behind |= seen_.daemon(id).loaded.digest != daemon.loaded.digest;
+        } else if (step.is<Restart>() && id == DaemonId::slurmd) {
+            (seen_.runs_jobs ? demands_.busy_restarts : demands_.idle_restarts).push_back(host);
+        } else if (step.is<Start>() && id == DaemonId::slurmd) {
+            demands_.started.push_back(host);
+        }
+        if (node != nullptr && daemon.running && !aim_.is_asleep(node->name)) {
+            demands_.nodes.insert(node->name);
+            demands_.present.insert(node->name);
+        } else if (node != nullptr && step.is<Stop>()) {
+            demands_.stopped_nodes.push_back(node->name);
+        }
+    }
+
+    const Aim& aim_;
+    const Observation& seen_;
+    const ControllerMoves& moves_;
+    Schedule& schedule_;
+    HostDemands& demands_;
+    Findings& findings_;
+};
+
+bool has_current_facts(const Observation& seen, const std::string& live_digest) {
+    constexpr int others_write = 0022;
+    // Fact gathering runs what it finds in that folder, as root.
+    const bool safe =
+        (seen.file(facts_folder).mode & others_write) == 0 && seen.file(facts_path).owner.starts_with("root:");
+    // Any order also replaces a record that is missing or damaged.
+    return safe && seen.generation > 0 && seen.facts == live_digest;
+}
+
+} // namespace
+
+HostDemands schedule_hosts(const Aim& aim, const ControllerMoves& moves, Schedule& schedule, Findings& findings) {
+    HostDemands demands;
+    Strings shadowed;
+    for (const auto& seen : aim.world.hosts) {
+        HostScheduler(aim, seen, moves, schedule, demands, findings).schedule();
+        if (!seen.local_conf.empty() && aim.request.purpose == Purpose::converge && !aim.going_back() &&
+            seen.local_conf != aim.change.wanted().node("").digest) {
+            append(shadowed, seen.hosts);
+        }
+        for (const auto& [id, daemon] : seen.daemons) {
+            if (daemon.busy) {
+                findings.warn(
+                    fmt::format("{} on {} is at work, but answers late.", name_of(id), fold_hostlist(seen.hosts)));
+            }
+        }
+    }
+    if (!shadowed.empty()) {
+        findings.warn(fmt::format("On {}, commands read the stale {} in place of what the controller serves. "
+                                  "Remove that file.",
+                                  fold_hostlist(shadowed), aim.state.run.conf_path));
+    }
+    return demands;
+}
+
+void schedule_last_steps(const Aim& aim, const HostDemands& demands, bool pushes, bool reloads, Schedule& schedule,
+                         Findings& findings) {
+    const auto& controller = aim.controller;
+    const bool keeps_facts =
+        aim.request.purpose == Purpose::converge && controller.host.duties.started && aim.state.phase != Phase::resume;
+    const auto live_digest = keeps_facts && controller.serving && !reloads ? facts_digest(controller.live.facts()) : "";
+    for (const auto& seen : aim.world.hosts) {
+        auto steps = diff(seen, wanted_leftovers(aim, seen));
+        for (const auto id : seen.duties.daemons) {
+            if (is_client(id)) {
+                append(steps, diff(seen, wanted_daemon(aim, id, seen, "", findings)));
+            }
+        }
+        if (!seen.duties.started) {
+            append(steps, diff(seen, wanted_daemon(aim, DaemonId::munge, seen, "", findings)));
+        } else if (keeps_facts && (live_digest.empty() || !has_current_facts(seen, live_digest))) {
+            steps.push_back({WriteFacts{facts_path}, "it shows the running configuration"});
+        }
+        for (const auto& host : seen.hosts) {
+            if (const auto listener = demands.listeners.find(host); pushes && listener != demands.listeners.end()) {
+                schedule.add(Wave::nodes, host,
+                             {{Await{listener->second, true}, "it takes the configuration from the controller"}});
+            }
+            schedule.add(Wave::nodes, host, steps);
+        }
+    }
+}
+
+} // namespace slurmwright

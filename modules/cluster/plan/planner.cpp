@@ -1,0 +1,321 @@
+#include "cluster/plan/planner.hpp"
+
+#include "cluster/guard/guard.hpp"
+#include "cluster/plan/absent_hosts.hpp"
+#include "cluster/plan/controller_steps.hpp"
+#include "cluster/plan/diff.hpp"
+#include "cluster/plan/host_waves.hpp"
+#include "cluster/plan/wanted_state.hpp"
+#include "slurm/accounting.hpp"
+#include "slurm/hostlist.hpp"
+
+namespace slurmwright {
+namespace {
+
+bool plans_primary(const Aim& aim) {
+    return aim.world.has_controller && !aim.target.spares_controller;
+}
+
+bool declares(const Aim& aim) {
+    return aim.request.purpose == Purpose::converge && !aim.going_back();
+}
+
+// The changes after which hosts that lack them cannot talk to the running controller, in words.
+Strings disconnecting_changes(const Aim& aim) {
+    auto changes = aim.change.disconnecting;
+    const auto& munged = aim.controller.host.daemon(DaemonId::munge);
+    const auto& slurmctld = aim.controller.daemon();
+    const auto replaces = [&](const std::string& loaded, const std::string& wanted) {
+        return slurmctld.running && !loaded.empty() && !wanted.empty() && loaded != wanted;
+    };
+    if (munged.running && replaces(munged.loaded.digest, aim.key_digests.munge)) {
+        changes.emplace_back("the munge key");
+    }
+    if (aim.target.before.uses_slurm_key() && replaces(slurmctld.loaded.slurm_key, aim.key_digests.slurm)) {
+        changes.push_back(slurm_key);
+    }
+    return changes;
+}
+
+// The steps that keep the change from losing jobs, before any other of the controller's.
+Steps guard_steps(const Aim& aim, const GuardScope& scope, Plan& plan) {
+    const auto& state = aim.controller;
+    Strings changes;
+    for (const auto& hazard : find_hazards(aim.target.before, aim.target.after, state, scope)) {
+        changes.push_back(hazard.change);
+    }
+    const bool has_queue =
+        state.serving || (state.state_folder(aim.target.before).has_state && state.host.duties.started);
+    if (changes.empty() || !has_queue) {
+        return {};
+    }
+    const Step guard{Guard{}, prose_list(changes)};
+    if (state.serving) {
+        plan.guarded = true;
+        return {guard};
+    }
+    if (plan.state.controller.on_busy == OnBusy::force) {
+        plan.at_risk = {fmt::format("The queue is unknown while slurmctld is down. {} may lose jobs.", guard.reason)};
+        return {};
+    }
+    const bool lacks_munge = !state.host.daemon(DaemonId::munge).answers && !state.host.has_slurm_key;
+    if (state.daemon().running && lacks_munge) {
+        return {guard};
+    }
+    return {{StartPrevious{}, "the queue is unknown while it is down"}, guard};
+}
+
+// The folders and keys that slurmctld needs.
+Steps preparing_steps(const Aim& aim) {
+    static const Strings shared_folders{"/var/spool", "/var/lib", "/var/log",       "/var/run",
+                                        "/var/tmp",   "/usr/etc", "/usr/local/etc", "/usr/local"};
+    const auto& state = aim.controller;
+    auto path = aim.target.after.value("StateSaveLocation");
+    path.erase(path.find_last_not_of('/') + 1);
+    // Giving one of these to SlurmUser would give it other programs' files.
+    const bool is_shared = path.rfind('/') == 0 || path.empty() || contains(shared_folders, path);
+    Steps steps;
+    if (const auto& folder = state.state_folder(aim.target.after); !folder.exists || (!folder.writable && !is_shared)) {
+        steps.push_back({MakeFolder{path, is_shared ? "" : aim.slurm_owner(), !is_shared},
+                         folder.exists ? "SlurmUser cannot write to it" : "it is missing"});
+    }
+    auto wanted = wanted_jwt_key(aim);
+    wanted.files[folder_of(state.conf_path)] = {{.owner = aim.slurm_owner()}, FileRule::folder};
+    append(steps, diff(state.host, wanted));
+    return steps;
+}
+
+// The step that brings QOS, accounts and users to what is declared, if they differ or cannot be read yet.
+Steps account_steps(const Aim& aim, bool database_starts, Plan& plan, Findings& findings) {
+    const auto& prefix = aim.request.declaration.prefix;
+    if (!declares(aim) || aim.request.accounts.empty() || aim.target.narrowed || !aim.controller.host.duties.started) {
+        return {};
+    }
+    if (!aim.target.after.uses_slurmdbd()) {
+        findings.error(fmt::format("{0}qos, {0}accounts", prefix), "need accounting.",
+                       fmt::format("Set {}slurm_accounting_storage_type to accounting_storage/slurmdbd.", prefix));
+        return {};
+    }
+    if (const auto& failure = aim.world.account_failure;
+        !failure.empty() && (!database_starts || failure[0].kind != "command")) {
+        append(findings.errors, failure);
+    }
+    const auto& changes = aim.world.account_changes;
+    if (!changes) {
+        return {{UpdateAccounts{}, "they are compared once accounting is as declared"}};
+    }
+    if (changes->empty()) {
+        return {};
+    }
+    Strings lines;
+    std::ranges::transform(*changes, std::back_inserter(lines), &AccountChange::text);
+    plan.diffs.push_back({"", "accounting", accounts_listing(*changes, false), accounts_listing(*changes, true)});
+    return {{UpdateAccounts{}, prose_list(lines)}};
+}
+
+// Schedules the steps of the primary controller, and returns those of its own wave.
+Steps schedule_controller(const Aim& aim, const HostDemands& demands, bool has_audience, Schedule& schedule, Plan& plan,
+                          Findings& findings) {
+    const auto& state = aim.controller;
+    const auto& host = aim.state.decider;
+    auto& change = plan.state.controller;
+    if (declares(aim) && !demands.present.contains(host)) { // even outside the play, it cannot do without these
+        auto keys = wanted_keys(aim, state.host);
+        keys.daemons = wanted_daemon(aim, DaemonId::munge, state.host, host, findings).daemons;
+        schedule.add(Wave::controller, host, state.host.duties.started ? diff(state.host, keys) : Steps{});
+    }
+    const auto wanted =
+        wanted_primary(aim, demands.some_are_behind ? "some nodes hold an older configuration" : state.unloaded);
+    auto loading = plans_primary(aim) ? primary_steps(aim, wanted) : Steps{};
+    change.guard.reloads = has_step<Start, Restart, Reconfigure>(loading);
+    auto steps = guard_steps(aim, change.guard, plan);
+    if (has_step<StartPrevious>(steps)) {
+        loading = primary_steps(aim, wanted, true);
+    }
+    std::ranges::copy_if(loading, std::back_inserter(change.config_steps), &Step::is<WriteConfig, RemoveConfig>);
+    // Draining takes long, and the waves before the controller's must be covered too.
+    if (plan.guarded && (change.on_busy == OnBusy::drain || schedule.uses(Wave::stop) || schedule.uses(Wave::keys))) {
+        schedule.add(Wave::fence, host, steps);
+        steps.back().reason = "once more, since jobs start between tasks";
+    }
+    if (plans_primary(aim) && aim.request.purpose == Purpose::converge) {
+        append(steps, preparing_steps(aim));
+    }
+    plan.state.expected.steps = account_steps(aim, schedule.uses(Wave::database), plan, findings);
+    if (!plan.state.expected.steps.empty() && change.guard.reloads) {
+        steps.push_back({PrepareAccounts{}});
+    }
+    append(steps, loading);
+
+    // A controller that restarts tells its nodes nothing.
+    const Step push{Reconfigure{DaemonId::slurmctld}, "to pass the configuration to nodes that keep running"};
+    if (plans_primary(aim) && wanted.running && !has_step<Reconfigure>(loading) && has_audience &&
+        (aim.change.changes_meaning || demands.some_are_behind) && aim.change.disconnecting.empty()) {
+        if (!aim.change.needs_trial) {
+            steps.push_back(push);
+        } else if (!demands.idle_restarts.empty() || !demands.busy_restarts.empty()) {
+            plan.state.expected.steps.insert(plan.state.expected.steps.begin(), push);
+        }
+    }
+    if (demands.starts_backup) {
+        const auto& config = aim.target.after;
+        steps.push_back(
+            {MarkShared{config.value("StateSaveLocation"), config.value("SlurmUser")}, "for the backups to find"});
+    }
+    const auto& record = state.record;
+    const bool recorded = !record.loaded.empty() && !record.writing && record.owned == aim.target.owned;
+    if (plans_primary(aim) && !recorded && !has_step<Start, Restart, Reconfigure, Stop>(steps) &&
+        state.daemon().running) {
+        steps.push_back({Record{}, "later runs compare against it"});
+    }
+    schedule.add(Wave::controller, host, steps);
+    return steps;
+}
+
+// A daemon that works is stopped only once every one of them is known to be able to start.
+void schedule_checks(const Aim& aim, Schedule& schedule) {
+    for (const auto& seen : aim.world.hosts) {
+        Steps steps;
+        for (const auto& [id, daemon] : seen.daemons) {
+            if (daemon.running) {
+                steps.push_back({CheckFiles{id}});
+            }
+        }
+        for (const auto& host : seen.hosts) {
+            schedule.add(Wave::check, host, steps);
+        }
+    }
+}
+
+// Whether an earlier run, or the cluster itself, has left something that only the verification deals with.
+bool is_unsettled(const Aim& aim, const HostDemands& demands) {
+    const auto& state = aim.controller;
+    const auto needs_a_look = [&](const std::string& name) {
+        const auto& node = lookup(state.nodes, name);
+        return state.record.verified != state.record.loaded || aim.need_restart.contains(name) ||
+               (!node.responds() && !node.dormant());
+    };
+    return !state.record.fences.empty() || !state.record.partition_states.empty() ||
+           (state.serving && (state.host.generation > state.record.settled_generation ||
+                              std::ranges::any_of(demands.nodes, needs_a_look)));
+}
+
+void add_diffs(const Aim& aim, Plan& plan) {
+    for (const auto& [hosts, order] : plan.assignments) {
+        for (const auto& step : order.steps) {
+            const auto name = step.subject();
+            if (step.is<WriteConfig, RemoveConfig>()) {
+                plan.diffs.push_back({name, aim.path_of(name), mask_secret_values(lookup(aim.controller.disk, name)),
+                                      mask_secret_values(lookup(aim.target.after.files, name))});
+            } else if (step.is<WriteFile>() && name == aim.path_of(slurmdbd_conf)) {
+                const auto seen = std::ranges::find_if(
+                    aim.world.hosts, [&, &host = hosts[0]](const auto& each) { return contains(each.hosts, host); });
+                plan.diffs.push_back({slurmdbd_conf, hosts[0] + ":" + name,
+                                      mask_secret_values(from_base64(seen->slurmdbd_text).value_or("")),
+                                      mask_secret_values(std::get<WriteFile>(step.action).content.value)});
+            }
+        }
+    }
+}
+
+// What the controller's orders and the later decisions need to know of this plan.
+void describe_plan(const Aim& aim, const HostDemands& demands, const AbsentNodes& absent, RunState& run) {
+    const auto& state = aim.controller;
+    const auto& request = aim.request;
+    auto restarted = demands.idle_restarts;
+    append(restarted, demands.busy_restarts);
+    run.expected = {.serves = aim.world.has_controller && state.host.duties.started,
+                    .untried = aim.change.needs_trial,
+                    .nodes = fold_hostlist({demands.nodes.begin(), demands.nodes.end()}),
+                    .other_nodes = fold_hostlist(absent.waited_for),
+                    .started = fold_hostlist(demands.started),
+                    .restarted = fold_hostlist(restarted)};
+    run.controller = {.conf_path = state.conf_path,
+                      .basis = files_digest(state.disk),
+                      .on_busy = aim.going_back() ? OnBusy::refuse : request.on_busy,
+                      .on_busy_variable = request.declaration.prefix + "on_busy",
+                      .drain_timeout = request.drain_timeout,
+                      .guard = {.spool_may_move = request.force_spool_change, .unsafe = absent.cut_off},
+                      .abandoned_fences = state.record.fences.in_use(aim.world.now) ? "" : state.record.fences.lease(),
+                      .owned = aim.target.owned,
+                      .need_restart = fold_hostlist(absent.need_restart),
+                      .accounts = request.accounts_text};
+    for (const auto& [name, body] : state.disk) {
+        run.controller.also_read.push_back(name);
+    }
+    if (!demands.stopped_nodes.empty() && run.expected.serves) {
+        run.controller.guard.unsafe["Stopping slurmd while the controller runs"] = demands.stopped_nodes;
+    }
+    run.run.served.clear();
+    if (request.purpose == Purpose::converge && run.phase != Phase::resume) {
+        run.run.served = {{DaemonId::slurmd, aim.change.wanted().node("").digest},
+                          {DaemonId::sackd, aim.change.wanted().client().digest}};
+    }
+    if (!aim.going_back()) {
+        run.has_previous = state.serving || !state.record.verified.empty() || request.purpose == Purpose::restart;
+        run.may_roll_back = run.has_previous && !request.stands_in() && (run.expected.serves || !declares(aim));
+        run.unproved = !state.record.verified.empty() ? state.record.verified != aim.target.after.files
+                                                      : state.serving && aim.change.changes_meaning;
+        run.controller_ran = state.daemon().running;
+        run.owned_before = state.record.owned;
+    }
+}
+
+} // namespace
+
+Plan make_plan(const Request& request, const World& world, const RunState& state, Findings& findings) {
+    const Aim aim{request, world, state};
+    Plan plan{.state = state};
+    Schedule schedule;
+    if (request.purpose == Purpose::restart && !aim.going_back()) {
+        schedule_checks(aim, schedule);
+    }
+    const auto disconnecting = disconnecting_changes(aim);
+    const auto outline = plans_primary(aim) ? primary_steps(aim, wanted_primary(aim, "")) : Steps{};
+    const auto demands =
+        schedule_hosts(aim, {has_step<Start, Restart>(outline), has_step<CopyState>(outline), !disconnecting.empty()},
+                       schedule, findings);
+    const auto absent = plan_absent_nodes(aim, demands.present, disconnecting, findings);
+    describe_plan(aim, demands, absent, plan.state);
+
+    Steps of_controller;
+    if (world.has_controller) {
+        const bool has_audience = !demands.listeners.empty() || !absent.waited_for.empty();
+        of_controller = schedule_controller(aim, demands, has_audience, schedule, plan, findings);
+        plan.facts = world.controller.serving ? world.controller.live.facts() : Json();
+    }
+    schedule_last_steps(aim, demands, has_step<Reconfigure>(of_controller),
+                        has_step<Start, Restart, Reconfigure>(of_controller), schedule, findings);
+
+    auto& last_steps = plan.state.expected.steps;
+    const auto& fences = world.controller.record.fences;
+    const bool has_work = !schedule.empty() || !last_steps.empty();
+    if (fences.in_use(world.now) && fences.owner != state.run.id && !aim.going_back()) {
+        if (has_work) {
+            findings.add(another_run_drains(fences));
+        }
+        return plan;
+    }
+    if (!has_work && !aim.going_back() && !is_unsettled(aim, demands)) {
+        return plan;
+    }
+    if (has_step<Guard>(of_controller) || !fences.empty()) {
+        last_steps.push_back({LiftFences{}, has_step<Guard>(of_controller) ? "" : "an earlier run left it drained"});
+    }
+    last_steps.push_back({Verify{}});
+    plan.state.stops_daemons = schedule.uses(Wave::stop);
+    auto candidates = demands.idle_restarts;
+    append(candidates, demands.busy_restarts);
+    schedule.try_on(candidates);
+    plan.assignments = std::move(schedule).assign(plan.state, request.purpose);
+    plan.assignments.push_back({{state.decider}, {.wave = Wave::verify, .steps = last_steps}});
+    add_diffs(aim, plan);
+    plan.state.controller.config_steps.clear();
+    plan.state.differs =
+        aim.change.changes_meaning || std::ranges::any_of(plan.assignments, [](const Assignment& each) {
+            return has_step<WriteFile, RestoreFile, GiveBack, WriteConfig, RemoveConfig>(each.order.steps);
+        });
+    return plan;
+}
+
+} // namespace slurmwright

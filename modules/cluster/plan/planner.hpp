@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cluster/plan/world.hpp"
+#include "cluster/state/round.hpp"
+
+namespace slurmwright {
+
+struct FileDiff {
+    std::string name;
+    std::string path;
+    std::string before;
+    std::string after;
+};
+
+struct Plan {
+    std::vector<Assignment> assignments = {}; // ending in the verification, unless there is nothing to do
+    RunState state = {};
+    std::vector<FileDiff> diffs = {}; // with secrets masked
+    bool guarded = false;             // some jobs would not survive it, so the queue must be looked at
+    Strings at_risk = {};
+    Json facts = {}; // of the running controller, for hosts whose copy is stale
+};
+
+// The steps from the observed cluster to the world's target, in waves. The same for a change and for its undoing.
+// Every refusal goes to `findings`, and then the plan must not be run.
+Plan make_plan(const Request& request, const World& world, const RunState& state, Findings& findings);
+
+} // namespace slurmwright

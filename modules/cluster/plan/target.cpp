@@ -1,0 +1,171 @@
+#include "cluster/plan/target.hpp"
+
+#include "cluster/guard/changes.hpp"
+#include "cluster/plan/narrow.hpp"
+
+namespace slurmwright {
+namespace {
+
+Config narrowed_config(const Request& request, const World& world, const Config& before, const Config& declared,
+                       const Rendering& rendering, Findings& findings) {
+    Strings nodes;
+    for (const auto& seen : world.hosts) {
+        // A primary that boots takes control back with the files that it has, so a backup changes none.
+        if (seen.duties.has(DaemonId::slurmd) && !request.stands_in()) {
+            append(nodes, seen.hosts);
+        }
+    }
+    auto files = narrow_to_nodes(before, declared, nodes);
+    for (const auto& [name, body] : world.controller.disk) {
+        if (!rendering.files.contains(name)) {
+            files[name] = body;
+        }
+    }
+    Config narrowed(std::move(files));
+    if (const auto withheld = describe_changes(narrowed, declared); !withheld.empty()) {
+        findings.warn(fmt::format("The controller {} {}, so these changes wait for a run that includes it: {}.",
+                                  request.declaration.control_host,
+                                  request.stands_in() ? "cannot be reached" : "is outside this play",
+                                  prose_list(withheld)));
+    }
+    return narrowed;
+}
+
+} // namespace
+
+Config live_config_of(const ControllerState& state) {
+    Config config(state.previous());
+    const bool has_run =
+        state.serving || state.daemon().running || !state.record.loaded.empty() || state.state_folder(config).has_state;
+    return has_run ? config : Config();
+}
+
+HostFacts host_facts(const Request& request, const World& world) {
+    HostFacts facts;
+    facts.expected_later = request.play;
+    for (const auto& seen : world.hosts) {
+        for (const auto& host : seen.hosts) {
+            facts.hardware[host] = seen.hardware;
+            facts.expected_later.erase(host);
+            for (const auto& path : seen.probed) {
+                facts.paths[path][host] = seen.file(path).exists;
+            }
+        }
+    }
+    for (const auto& host : world.unobserved) {
+        facts.expected_later.erase(host);
+    }
+    return facts;
+}
+
+Files declared_files(const ControllerState& state, const Rendering& rendering) {
+    auto files = rendering.files;
+    for (const auto& [name, body] : state.disk) {
+        if (!contains(state.record.owned, name)) {
+            files.emplace(name, body);
+        } else if (state.originals.contains(name) && contains(known_files, name)) {
+            files.emplace(name, state.originals.at(name));
+        }
+    }
+    return files;
+}
+
+Target declared_target(const Request& request, const World& world, Config before, Config declared,
+                       const Rendering& rendering, const std::string& fresh_key, Findings& findings) {
+    const auto& state = world.controller;
+    const bool outside = !request.play.empty() && !request.play.contains(request.declaration.control_host);
+    Target target{.before = std::move(before)};
+    target.narrowed =
+        (outside || !state.host.duties.has(DaemonId::slurmctld) || request.stands_in()) && !target.before.empty();
+    if (target.narrowed) {
+        target.after = narrowed_config(request, world, target.before, declared, rendering, findings);
+        target.owned = state.record.owned;
+    } else {
+        auto kept = keep_equivalent(declared, state.disk, request.declaration.texts);
+        target.after = kept == declared.files ? std::move(declared) : Config(std::move(kept));
+        for (const auto& [name, body] : rendering.files) {
+            target.owned.push_back(name);
+        }
+    }
+    const auto choose = [&](const std::string& name, const std::string& given, const std::string& present) {
+        const bool has_key = present.size() >= shortest_key;
+        if (has_key && target.narrowed && !given.empty() && given != present) {
+            findings.warn(fmt::format("The new {} waits for a run that includes the controller {}.", name,
+                                      request.declaration.control_host));
+        }
+        return has_key && (given.empty() || target.narrowed) ? present : given.empty() ? fresh_key : given;
+    };
+    target.keys =
+        keys_in_use(target.after, {choose("munge key", request.keys.munge, state.keys.munge),
+                                   choose(slurm_key, request.keys.slurm, state.keys.slurm), request.keys.jwt});
+    return target;
+}
+
+Target previous_target(const Request& request, const ControllerState& state, const RunState& run) {
+    const auto& record = state.record;
+    Target target{.before = live_config_of(state), .owned = run.owned_before};
+    // This run, or an earlier one that was killed, may have got slurmctld to load what nothing has verified.
+    const bool moved_on = record.loaded_generation > run.run.settled_generation || run.setback.broke_nodes ||
+                          (record.writing && state.previous() != record.loaded);
+    const auto& earlier = moved_on && !record.verified.empty() ? record.verified : state.previous();
+    target.spares_controller =
+        run.phase == Phase::resume || (!run.setback.reached_controller && !moved_on && !record.writing);
+    auto files = state.disk;
+    for (const auto& name : record.owned) {
+        files.erase(name);
+        if (earlier.contains(name)) {
+            files[name] = earlier.at(name);
+        }
+    }
+    // Files that are not ours stay as they are, unless they are all that changed: then they are the cause.
+    if ((files == state.disk && run.setback.reached_controller) || request.purpose == Purpose::restart) {
+        files = earlier;
+        for (const auto& [name, body] : state.disk) {
+            if (!earlier.contains(name) || earlier.at(name) != body) {
+                target.rejected.push_back(name);
+            }
+        }
+    }
+    target.after = target.spares_controller ? target.before : Config(std::move(files));
+    std::erase_if(target.owned, [&](const std::string& name) { return !target.after.files.contains(name); });
+    return target;
+}
+
+Files keep_equivalent(const Config& declared, const Files& disk, const Files& users_texts) {
+    auto wanted = declared.files;
+    const auto ours = [&](const std::string& name) { return disk.contains(name) && !users_texts.contains(name); };
+    auto with_old = wanted;
+    for (auto& [name, body] : with_old) {
+        body = ours(name) ? disk.at(name) : body;
+    }
+    if (with_old == wanted) {
+        return wanted;
+    }
+    if (same_meaning(declared, Config(with_old))) {
+        return with_old;
+    }
+    for (auto& [name, body] : wanted) {
+        if (name != slurm_conf && ours(name) &&
+            config_file_digest(name, body) == config_file_digest(name, disk.at(name))) {
+            body = disk.at(name);
+        }
+    }
+    return wanted;
+}
+
+Keys keys_in_use(const Config& config, Keys keys) {
+    keys.munge = config.uses_munge() ? keys.munge : "";
+    keys.slurm = config.uses_slurm_key() ? keys.slurm : "";
+    keys.jwt = jwt_key_file(config).empty() ? "" : keys.jwt;
+    return keys;
+}
+
+bool is_site_file(const std::string& name) {
+    return !contains(std::array{slurm_conf, cgroup_conf, gres_conf, mpi_conf, topology_conf}, name);
+}
+
+std::string jwt_key_file(const Config& config) {
+    return std::string(text_after(config.value("AuthAltParameters"), "jwt_key=", ","));
+}
+
+} // namespace slurmwright

@@ -1,0 +1,166 @@
+#include "cluster/plan/wanted_state.hpp"
+
+#include "cluster/plan/declared_daemons.hpp"
+#include "cluster/plan/target.hpp"
+
+namespace slurmwright {
+namespace {
+
+bool changes_files(const Aim& aim) {
+    return aim.request.purpose == Purpose::converge && aim.state.phase != Phase::resume;
+}
+
+// A daemon that no variable of the cluster describes, as it is now.
+HostState as_it_is(const Aim& aim, DaemonId id, const Observation& seen) {
+    DaemonState daemon{.enabled = seen.daemon(id).enabled, .running = true};
+    if (aim.request.purpose == Purpose::restart && !aim.going_back()) {
+        daemon.restart_reason = "it was asked for";
+    }
+    return {.daemons = {{id, daemon}}};
+}
+
+// The same, with the file of its own as it was before the change.
+HostState as_it_was(const Aim& aim, DaemonId id, const Observation& seen) {
+    const auto& was = seen.previous.daemon(id);
+    const auto& now = seen.daemon(id);
+    // One that did not work has nothing to go back to. A start could convert the database, which has no backup.
+    const bool may_convert =
+        id == DaemonId::slurmdbd && (now.program_replaced || (aim.state.setback.conversion_due && !now.answers));
+    if (!(was.answers || was.busy) || now.converting || may_convert) {
+        return {};
+    }
+    auto wanted = as_it_is(aim, id, seen);
+    const auto path = aim.path_of(spec_of(id).own_file);
+    if (aim.state.phase == Phase::roll_back && seen.previous.files.contains(path)) {
+        wanted.files[path] = seen.previous.file(path);
+        wanted.files[path].rule = aim.request.purpose == Purpose::restart ? FileRule::rejected : FileRule::as_it_was;
+    }
+    if (aim.state.phase == Phase::roll_back) {
+        wanted.daemons[id].loaded = was.loaded;
+    }
+    if (id == DaemonId::slurmdbd) {
+        wanted.files.merge(wanted_jwt_key(aim).files);
+    }
+    return wanted;
+}
+
+HostState previous_daemon(const Aim& aim, DaemonId id, const Observation& seen, const std::string& host,
+                          Findings& findings) {
+    const auto& spec = spec_of(id);
+    const bool declared = aim.request.purpose == Purpose::converge;
+    // munged follows the cluster's key, so that a host which had a wrong one does not get that back.
+    const bool own_file = spec.source == Source::own_file && (spec.is_slurm || !declared);
+    auto wanted = own_file   ? as_it_was(aim, id, seen)
+                  : declared ? declared_daemon(aim, id, seen, host, findings)
+                             : as_it_is(aim, id, seen);
+    const bool runs = seen.daemon(id).running;
+    const bool ran = seen.previous.daemon(id).running;
+    const bool stays_as_it_is = aim.state.phase == Phase::resume ? runs || !ran : !runs && !ran;
+    if (stays_as_it_is) {
+        wanted.daemons.clear();
+    }
+    if (aim.state.phase == Phase::resume) {
+        wanted.files.clear();
+    }
+    return wanted;
+}
+
+} // namespace
+
+HostState wanted_keys(const Aim& aim, const Observation& seen) {
+    HostState wanted;
+    const auto& keys = aim.target.keys;
+    if (!changes_files(aim)) {
+        return wanted;
+    }
+    if (!keys.munge.empty() && seen.daemons.contains(DaemonId::munge)) {
+        wanted.files["/etc"] = {.rule = FileRule::closed_to_group, .reason = "munged refuses to start otherwise"};
+        wanted.files[munge_key_path] = secret_file(keys.munge, "munge:munge", 0400);
+    }
+    if (!keys.slurm.empty()) {
+        wanted.files[aim.path_of(slurm_key)] = secret_file(keys.slurm, aim.slurm_owner(), 0600);
+    }
+    return wanted;
+}
+
+HostState wanted_site_files(const Aim& aim, const Observation& seen, bool is_primary) {
+    HostState wanted;
+    const auto& config = aim.target.after;
+    if (!changes_files(aim)) {
+        return wanted;
+    }
+    for (const auto& name : aim.target.owned) {
+        // The primary writes them together with slurm.conf, which may include them.
+        if (name.starts_with('/') && config.files.contains(name) && !is_primary) {
+            wanted.files[name] = {.rule = FileRule::site_file, .content = config.files.at(name)};
+        }
+    }
+    if (const auto log = config.value("JobCompLoc");
+        same_word(config.value("JobCompType"), "jobcomp/filetxt") && seen.files.contains(log)) {
+        wanted.files[log] = {{.owner = aim.slurm_owner()}, FileRule::present};
+    }
+    return wanted;
+}
+
+HostState wanted_daemon(const Aim& aim, DaemonId id, const Observation& seen, const std::string& host,
+                        Findings& findings) {
+    if (aim.going_back()) {
+        return previous_daemon(aim, id, seen, host, findings);
+    }
+    switch (aim.request.purpose) {
+    case Purpose::converge:
+        return declared_daemon(aim, id, seen, host, findings);
+    case Purpose::restart:
+        return seen.daemon(id).running ? as_it_is(aim, id, seen) : HostState{};
+    default:
+        return id == DaemonId::slurmdbd && seen.duties.started ? as_it_is(aim, id, seen) : HostState{};
+    }
+}
+
+HostState wanted_leftovers(const Aim& aim, const Observation& seen) {
+    HostState wanted;
+    if (!changes_files(aim) || (seen.site_files.empty() && seen.previous.files.empty())) {
+        return wanted;
+    }
+    const auto& config = aim.target.after;
+    wanted.files = seen.previous.files;
+    for (const auto& [name, body] : config.files) {
+        if (contains(aim.target.owned, name) || seen.duties.has(DaemonId::slurmctld)) {
+            wanted.files.erase(aim.path_of(name));
+        }
+    }
+    for (const auto& spec : daemon_specs()) {
+        wanted.files.erase(aim.path_of(spec.own_file));
+    }
+    wanted.files.erase(aim.target.keys.slurm.empty() ? "" : aim.path_of(slurm_key));
+    wanted.files.erase(aim.target.keys.jwt.empty() ? "" : jwt_key_file(config));
+    const auto is_needed = [&](const std::string& path) {
+        const auto is_it = [&](const std::string& name) { return aim.path_of(name) == path; };
+        const auto names_it = [&](const auto& setting) { return contains(words(setting.second, ","), path); };
+        return std::ranges::any_of(aim.target.owned, is_it) || std::ranges::any_of(config.document.includes, is_it) ||
+               std::ranges::any_of(config.settings, names_it);
+    };
+    for (const auto& path : seen.site_files) {
+        if (!is_needed(path)) {
+            wanted.files[path] = {.rule = FileRule::original};
+        }
+    }
+    return wanted;
+}
+
+HostState wanted_jwt_key(const Aim& aim) {
+    if (aim.target.keys.jwt.empty()) {
+        return {};
+    }
+    const auto& config = aim.target.after;
+    return {
+        .files = {{jwt_key_file(config), secret_file(aim.target.keys.jwt, "root:" + config.value("SlurmUser"), 0640)}}};
+}
+
+LoadedConfig with_keys(const Aim& aim, LoadedConfig loaded, bool with_jwt) {
+    loaded.slurm_key = aim.key_digests.slurm;
+    loaded.jwt_key = with_jwt ? aim.key_digests.jwt : "";
+    return loaded;
+}
+
+} // namespace slurmwright

@@ -1,0 +1,132 @@
+#include "cluster/run.hpp"
+
+#include "base/encoding.hpp"
+#include "cluster/apply/host_work.hpp"
+#include "cluster/apply/verify.hpp"
+#include "cluster/observe/controller.hpp"
+#include "cluster/observe/records.hpp"
+#include "cluster/observe/world.hpp"
+#include "cluster/plan/checks.hpp"
+#include "cluster/plan/waves.hpp"
+#include "diagnose/report.hpp"
+#include "slurm/hostlist.hpp"
+
+namespace slurmwright {
+namespace {
+
+RunState first_state(System& system, const Request& request, const PlanInput& input) {
+    constexpr std::size_t id_size = 16;
+    RunState state{.run = request.run, .decider = request.decider.name};
+    state.run.id = digest(system.random_bytes(id_size));
+    auto batch = Results(input.unobserved).failed;
+    for (const auto& seen : input.observations) {
+        append(batch, seen.hosts);
+    }
+    state.batch = fold_hostlist(batch);
+    return state;
+}
+
+// A playbook without variables cannot name the controller, but the hosts can.
+std::optional<Round> hand_over(const Request& request, const PlanInput& input) {
+    const auto primary = std::ranges::find_if(input.observations, &Observation::is_primary);
+    if (input.state || primary == input.observations.end() || primary->hosts[0] == request.decider.name) {
+        return std::nullopt;
+    }
+    return Round{{task_for(Wave::plan, primary->hosts[0])}};
+}
+
+// Numbers the run above all that its hosts have seen, and excuses those that Slurm has powered down.
+void begin(const World& world, RunState& state) {
+    const auto& controller = world.controller;
+    auto last = std::max(controller.host.generation, controller.record.settled_generation);
+    for (const auto& seen : world.hosts) {
+        last = std::max(last, seen.generation);
+    }
+    state.run.generation = last + 1;
+    state.run.settled_generation =
+        controller.record.settled_generation > 0 ? controller.record.settled_generation : last;
+    state.planned_at = world.now;
+    std::erase_if(state.unobserved, [&](const Outcome& outcome) {
+        const auto& node = lookup(controller.nodes, outcome.host);
+        return outcome.unreachable && node.dormant() && !node.is("FUTURE");
+    });
+}
+
+// Observe, plan, guard.
+Plan plan_phase(System& system, const Request& request, RunState state, const PlanInput& input, Findings& findings) {
+    const auto lock = lock_host(system, false);
+    const auto world = observe_world(system, request, state, input.observations, findings);
+    if (state.phase == Phase::change) {
+        begin(world, state);
+        check_world(request, world, findings);
+    } else if (state.phase == Phase::roll_back && world.controller.host.generation > state.run.generation) {
+        findings.add(newer_run_came());
+    }
+    if (!findings.errors.empty()) {
+        return {};
+    }
+    auto plan = make_plan(request, world, state, findings);
+    if (plan.guarded) {
+        const auto& change = plan.state.controller;
+        const auto hazards = find_hazards(world.target.before, world.target.after, world.controller, change.guard);
+        const auto risks = risks_now(system, world.controller, hazards);
+        std::ranges::transform(risks, std::back_inserter(plan.at_risk), &Risk::text);
+        append(findings.errors, refusals(risks, change.on_busy, change.on_busy_variable));
+    }
+    return plan;
+}
+
+// A rollback that would lose jobs leaves the change where it is. What the run has stopped is started all the same.
+Planned plan_going_back(System& system, const Request& request, RunState state, const PlanInput& input) {
+    state.run.undoing = true;
+    try {
+        Findings found;
+        auto plan = plan_phase(system, request, state, input, found);
+        if (!found.errors.empty() && state.phase == Phase::roll_back) {
+            state.phase = Phase::resume;
+            state.setback.why_it_stays = fold_diagnostics(on_host(found.errors, state.decider))[0].summary;
+            plan = plan_phase(system, request, state, input, found = {});
+        }
+        found.throw_errors();
+        return {plan, {tasks_for(plan.assignments), plan.assignments, plan.state}};
+    } catch (const Failure& failure) {
+        const auto cause = fold_diagnostics(on_host(failure.diagnostics, state.decider))[0].headline();
+        return {{}, report_round(state, {}, "The rollback failed too. " + cause, true)};
+    }
+}
+
+} // namespace
+
+Planned plan_run(System& system, const Request& request, const PlanInput& input, Findings& findings) {
+    system.prefer_program_folder(request.run.bin_dir);
+    if (auto round = hand_over(request, input)) {
+        return {.round = std::move(*round)};
+    }
+    auto state = input.state ? *input.state : first_state(system, request, input);
+    state.unobserved = input.unobserved;
+    if (state.phase != Phase::change) {
+        return plan_going_back(system, request, std::move(state), input);
+    }
+    if (!request.check_only) {
+        await_fence_owner(system);
+    }
+    Planned planned{plan_phase(system, request, std::move(state), input, findings)};
+    const auto& plan = planned.plan;
+    if (!findings.errors.empty()) {
+        return planned;
+    }
+    if (plan.assignments.empty() || request.check_only) {
+        planned.round = report_round({}, plan.state.unobserved, "", false);
+    } else {
+        planned.round = {tasks_for(plan.assignments), plan.assignments, plan.state};
+    }
+    return planned;
+}
+
+Verified verify_run(System& system, const RunState& state, Outcomes outcomes) {
+    append(outcomes, state.unobserved);
+    const auto verification = verify_cluster(system, state, outcomes);
+    return {next(state, std::move(outcomes), verification), verification.outcome.changed || verification.lifted_fences};
+}
+
+} // namespace slurmwright

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cluster/state/observation.hpp"
+#include "cluster/state/order.hpp"
+#include "system/system.hpp"
+
+namespace slurmwright {
+
+enum class ServiceState { as_it_is, started, stopped, restarted, reloaded };
+SLURMWRIGHT_JSON_ENUM(ServiceState, as_it_is, started, stopped, restarted, reloaded)
+
+// One daemon on its own, as slurm_service asks for it. The files on disk are what it should have loaded.
+struct ServiceRequest {
+    DaemonId daemon;
+    ServiceState state;
+    bool enabled;
+    RunSettings run;
+    bool force = false;
+    bool check_only = false;
+};
+
+// Returns the steps that it took, or would take.
+Steps converge_service(System& system, const ServiceRequest& request);
+
+// Refuses files that would lose the jobs of the controller that runs here, unless the user sets `force`.
+void guard_files(System& system, const ControllerState& state, const Config& after);
+
+} // namespace slurmwright

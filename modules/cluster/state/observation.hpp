@@ -1,0 +1,97 @@
+#pragma once
+
+#include "cluster/state/records.hpp"
+
+namespace slurmwright {
+
+inline const std::string facts_folder = "/etc/ansible/facts.d";
+inline const std::string facts_path = facts_folder + "/slurm.fact";
+
+// What a host's own variables ask of it.
+struct Duties {
+    std::vector<DaemonId> daemons = {}; // without munge, which the cluster's files decide
+    bool enabled = true;
+    bool started = true;
+    std::string control_host = {};
+
+    [[nodiscard]] bool has(DaemonId id) const { return contains(daemons, id); }
+};
+SLURMWRIGHT_JSON(Duties, daemons, enabled, started, control_host)
+
+// Holds nothing particular to one host unless it must, so that equal hosts fold into one observation.
+struct Observation : HostState {
+    Strings hosts = {};
+    Duties duties = {};
+    std::string hostname = {}; // only where it is not the inventory name
+    Hardware hardware = {};
+    Strings probed = {};         // those of the files that the configuration names
+    std::string local_conf = {}; // the digest of a slurm.conf that shadows the served one
+    std::string facts = {};      // facts_digest() of slurm.fact
+    std::int64_t generation = 0;
+    bool runs_jobs = false;
+    bool is_primary = false; // by its own slurm.conf
+    bool has_slurm_key = false;
+    std::string rest_program = {};
+    std::string slurmdbd_text = {}; // base64; secret, so only the role asks for it
+    Strings site_files = {};        // those whose original the host has on record
+    HostState previous = {};        // only for a rollback
+};
+SLURMWRIGHT_JSON(Observation, files, daemons, hosts, duties, hostname, hardware, probed, local_conf, facts, generation,
+                 runs_jobs, is_primary, has_slurm_key, rest_program, slurmdbd_text, site_files, previous)
+
+// What a host needs to know of its own observation when it takes an order. The plan never sees it.
+struct HostNote {
+    double observed_at = 0;
+    ProcessMark slurmd = {};
+    std::map<DaemonId, DaemonState> daemons = {};
+};
+SLURMWRIGHT_JSON(HostNote, observed_at, slurmd, daemons)
+
+// slurmctld writes these within seconds of a start that worked.
+inline const Strings saved_state_files{"job_state", "node_state"};
+
+// A folder that is or will be StateSaveLocation.
+struct StateFolder {
+    bool exists = false;
+    bool writable = false; // for SlurmUser
+    double saved_at = 0;   // when slurmctld last saved its queue there; 0 if it never has
+    bool has_state = false;
+    std::string missing_volume = {};
+    std::optional<Version> release = {}; // that wrote the state
+};
+
+// The secrets that the daemons of a cluster share.
+struct Keys {
+    std::string munge;
+    std::string slurm; // of auth/slurm
+    std::string jwt;
+};
+
+// What the plan reads on the controller.
+struct ControllerState {
+    Observation host;
+    std::string conf_path;
+    Files disk;
+    std::optional<Files> loaded; // absent if slurmctld is down, or has loaded files that are gone
+    std::string unloaded;        // why it may not have loaded a file that no hash covers
+    ClusterRecord record;
+    bool serving = false; // a controller, perhaps a backup, answered what follows
+    Files reached_with;   // what a client needs to reach it
+    LiveConfig live;
+    LiveNodes nodes;
+    PartitionStates partitions;
+    std::map<std::string, StateFolder> state_folders;
+    Keys keys;
+    Files originals; // what the declared files in the configuration folder replaced
+
+    // The configuration that the jobs in the queue were accepted under.
+    [[nodiscard]] const Files& previous() const {
+        return loaded ? *loaded : record.loaded.empty() ? disk : record.loaded;
+    }
+    [[nodiscard]] const DaemonState& daemon() const { return host.daemon(DaemonId::slurmctld); }
+    [[nodiscard]] const StateFolder& state_folder(const Config& config) const {
+        return lookup(state_folders, config.value("StateSaveLocation"));
+    }
+};
+
+} // namespace slurmwright

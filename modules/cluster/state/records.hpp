@@ -1,0 +1,58 @@
+#pragma once
+
+#include "cluster/state/host_state.hpp"
+#include "slurm/live.hpp"
+
+namespace slurmwright {
+
+// What a daemon had loaded when we last saw it work. It counts only for that start of it.
+struct DaemonRecord {
+    std::string invocation;
+    ProcessMark process = {};
+    LoadedConfig loaded = {};
+    std::string version = {};
+    PathState own_file = {}; // its content is kept
+};
+SLURMWRIGHT_JSON(DaemonRecord, invocation, process, loaded, version, own_file)
+
+struct HostRecord {
+    std::int64_t generation = 0; // of the last plan that gave this host an order
+    std::map<DaemonId, DaemonRecord> daemons = {};
+    HostState previous = {};                         // what runs have changed since one last came to its end
+    std::map<std::string, PathState> originals = {}; // what the declared files replaced
+    std::string paused_unit = {};                    // the database server, while we have it stopped
+};
+SLURMWRIGHT_JSON(HostRecord, generation, daemons, previous, originals, paused_unit)
+
+// What keeps new jobs off the things that a change touches.
+struct Fences {
+    // A play that is killed cannot say so. One that waits for jobs renews its fences every few seconds.
+    static constexpr std::int64_t lease_seconds = 20;
+
+    Strings nodes;
+    PartitionStates partitions; // the state that each had before
+    std::string owner;          // the run that raised them
+    std::int64_t renewed_at = 0;
+
+    [[nodiscard]] bool empty() const { return nodes.empty() && partitions.empty(); }
+    [[nodiscard]] bool in_use(std::int64_t now) const { return !empty() && std::abs(now - renewed_at) < lease_seconds; }
+    // Changes whenever the owner shows a sign of life.
+    [[nodiscard]] std::string lease() const { return fmt::format("{}@{}", owner, renewed_at); }
+};
+SLURMWRIGHT_JSON(Fences, nodes, partitions, owner, renewed_at)
+
+// What earlier runs left on the controller.
+struct ClusterRecord {
+    Files loaded;         // what slurmctld was last seen to load
+    Files verified;       // the last that the whole cluster was seen to work with
+    bool writing = false; // the files on disk may be ahead of slurmctld
+    Strings owned;        // files that we wrote, and so may remove
+    Strings need_restart; // nodes
+    std::int64_t need_restart_since = 0;
+    Fences fences;
+    PartitionStates partition_states;    // that an admin set, while slurmctld reads its files and so forgets them
+    std::int64_t loaded_generation = 0;  // of the plan that made slurmctld load its files
+    std::int64_t settled_generation = 0; // of the last run that came to its end
+};
+
+} // namespace slurmwright

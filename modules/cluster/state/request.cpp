@@ -1,0 +1,158 @@
+#include "cluster/state/request.hpp"
+
+#include "base/encoding.hpp"
+#include "slurm/validate.hpp"
+
+namespace slurmwright {
+namespace {
+
+// HOST:PORT, where a port alone is on the loopback address.
+std::string read_listen(const Entry& options, const std::string& name) {
+    constexpr std::int64_t last_port = 65535;
+    const auto text = options.has(name) ? options.text(name) : "6820";
+    const auto colon = text.rfind(':');
+    const auto port = parse_integer(text.substr(colon + 1)).value_or(0);
+    const auto host = colon == std::string::npos ? "127.0.0.1" : colon == 0 ? "0.0.0.0" : text.substr(0, colon);
+    if (port < 1 || port > last_port || host.starts_with('-') || !is_plain_name(join(words(host, "[]"), ""))) {
+        options.error(name, fmt::format("must be HOST:PORT or a port, not {}.", describe(text)));
+    }
+    return fmt::format("{}:{}", host, port);
+}
+
+Purpose read_purpose(const Entry& options) {
+    return Json(options.text("purpose")).get<Purpose>();
+}
+
+Duties read_duties(const Entry& options) {
+    const Entry enable(options["enable"], options.subject("enable."), options.findings());
+    const bool login = contains(options.list("group_names"), options.text("login_only_nodes"));
+    Duties duties{.enabled = options.flag("slurm_service_enabled"),
+                  .started = options.flag("slurm_service_started"),
+                  .control_host = options.text("slurm_control_host")};
+    Strings flags{"runtime", "drain", "resume"};
+    for (const auto& spec : daemon_specs()) {
+        bool wanted = !spec.duty.empty() && enable.flag(spec.duty);
+        if (login && spec.source == Source::served) { // whatever its flags say, a login node runs one of these
+            wanted = options.flag("login_sackd") == (spec.id == DaemonId::sackd);
+        }
+        if (wanted) {
+            duties.daemons.push_back(spec.id);
+        }
+        if (!spec.duty.empty()) {
+            flags.push_back(spec.duty);
+        }
+    }
+    enable.warn_of_misspellings(flags);
+    return duties;
+}
+
+} // namespace
+
+std::string read_key(const Entry& options, const std::string& name) {
+    constexpr std::size_t longest = 1 << 20;
+    const auto key = from_base64(as_text(options[name]).value_or(""));
+    if (!key) {
+        options.error(name, "is not base64.", "Encode the key, as with `base64 KEYFILE`.");
+    } else if (!key->empty() && (key->size() < shortest_key || key->size() > longest)) {
+        options.error(name,
+                      fmt::format("holds {} bytes, but a key has from {} to {}.", key->size(), shortest_key, longest));
+    }
+    return key.value_or("");
+}
+
+ObserveRequest read_observe_request(const Json& options, const std::string& name, const std::string& prefix) {
+    Findings findings;
+    const Entry entry(options, prefix, findings);
+    ObserveRequest request{.name = name, .conf_path = entry.text("slurm_conf_path")};
+    if (read_purpose(entry) == Purpose::restart) {
+        request.whatever_runs = true;
+        return request;
+    }
+    request.duties = read_duties(entry);
+    findings.throw_errors();
+
+    Json own{{"groups", Json::array()}};
+    for (const auto& [key, value] : options.items()) {
+        if (!contains(Strings{"groups", "observations", "play_hosts"}, key)) { // these grow with the cluster
+            own[key] = value;
+        }
+    }
+    for (const auto& group : entry.list("group_names")) {
+        own["groups"].push_back(Json::array({group, Json::array({name})}));
+    }
+    auto declaration = read_declaration(own, prefix, findings);
+    std::erase_if(declaration.groups, [](const NodeGroup& group) { return group.members.empty(); });
+    request.probe = {declaration.settings.value("JobCompLoc")};
+    for (const auto& [file, body] : declaration.texts) {
+        if (file.starts_with('/') || request.duties.has(DaemonId::slurmctld)) {
+            request.watch.push_back(config_path(request.conf_path, file));
+        }
+    }
+    if (request.duties.has(DaemonId::slurmd)) {
+        const auto spool = declaration.settings.value("SlurmdSpoolDir");
+        request.probe.push_back(spool.empty() ? Config().value("SlurmdSpoolDir") : spool);
+        request.named = paths_to_probe(declaration.settings, declaration.groups);
+        request.detect_gpus =
+            entry.flag("detect_gpus") || std::ranges::any_of(declaration.groups, [&](const auto& group) {
+                return group.autodetect.value_or(declaration.gres_autodetect) == "nvml";
+            });
+    }
+    return request;
+}
+
+DeclaredAccounts read_accounts_text(const std::string& text) {
+    Findings found_by_the_plan;
+    const auto given = Json::parse(text);
+    return read_declared_accounts(given.at("qos"), given.at("accounts"), given.at("prefix").get<std::string>(),
+                                  found_by_the_plan);
+}
+
+Request read_request(const Json& options, const std::string& host, const std::string& prefix, Findings& findings) {
+    const Entry entry(options, prefix, findings);
+    Request request{.purpose = read_purpose(entry), .declaration = {.prefix = prefix}};
+    request.run.conf_path = entry.text("slurm_conf_path");
+    if (!request.run.conf_path.starts_with('/') || request.run.conf_path.ends_with('/')) {
+        entry.error("slurm_conf_path", "must be the absolute path of a file.");
+    }
+    request.run.bin_dir = entry.text("bin_dir");
+    request.run.start_timeout = as_integer(entry["start_timeout"]).value_or(request.run.start_timeout);
+    request.run.conversion_timeout =
+        as_integer(entry["slurm_accounting_storage_backup_timeout"]).value_or(request.run.conversion_timeout);
+    request.on_busy = Json(entry.text("on_busy")).get<OnBusy>();
+    request.drain_timeout = as_integer(entry["drain_timeout"]).value_or(0);
+    request.decider = {.name = host, .conf_path = request.run.conf_path, .whatever_runs = true};
+    if (request.purpose != Purpose::converge) {
+        return request;
+    }
+    request.declaration = read_declaration(options, prefix, findings);
+    request.decider = read_observe_request(options, host.empty() ? request.declaration.control_host : host, prefix);
+    request.keys.munge = read_key(entry, "munge_key_b64");
+    if (request.keys.munge.empty() && entry.has("munge_key")) {
+        request.keys.munge = read_key(entry, "munge_key");
+        findings.warn(fmt::format("{0}munge_key is deprecated. Give the key in base64, as {0}munge_key_b64.", prefix));
+    }
+    request.keys.slurm = read_key(entry, "slurm_key_b64");
+    request.rest_listen = read_listen(entry, "slurmrestd_listen");
+    if (request.declaration.jwt) {
+        request.keys.jwt = read_key(entry, "jwt_key_b64");
+        if (entry.text("jwt_key_b64").empty()) {
+            entry.error("jwt_key_b64", fmt::format("is required with {}jwt_enabled.", prefix),
+                        "Make one with `head -c 32 /dev/urandom | base64`.");
+        }
+    }
+    request.accounts = read_declared_accounts(entry["qos"], entry["accounts"], prefix, findings);
+    request.accounts_text = json_text({{"qos", entry["qos"]}, {"accounts", entry["accounts"]}, {"prefix", prefix}});
+    request.force_spool_change = entry.flag("force_slurmdspooldir_change");
+    for (const auto& [host, variables] : entry["databases"].items()) {
+        request.database_options[host] = variables;
+    }
+    const auto play = entry.list("play_hosts");
+    request.play = {play.begin(), play.end()};
+    if (play.size() > 1 && contains(entry.list("defaulted"), "slurm_control_host")) {
+        entry.error("slurm_control_host", "is not set, which makes every host its own controller.",
+                    "Set it to the controller's name in the inventory.");
+    }
+    return request;
+}
+
+} // namespace slurmwright

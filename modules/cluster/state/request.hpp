@@ -1,0 +1,68 @@
+#pragma once
+
+#include "accounts/declared.hpp"
+#include "cluster/state/observation.hpp"
+#include "cluster/state/order.hpp"
+#include "slurm/declaration.hpp"
+#include "slurm/entry.hpp"
+
+#include <set>
+
+namespace slurmwright {
+
+enum class Purpose {
+    converge,
+    restart, // every daemon that runs, on the files that it has
+    upgrade, // only back up and convert the accounting database
+};
+SLURMWRIGHT_JSON_ENUM(Purpose, converge, restart, upgrade)
+
+// What to look at on one host.
+struct ObserveRequest {
+    std::string name; // in the inventory
+    Duties duties = {};
+    std::string conf_path = {};
+    Strings named = {}; // paths that the configuration needs on a node
+    Strings probe = {}; // further paths of which only the existence matters
+    Strings watch = {}; // paths whose owner and content matter
+    bool with_hardware = true;
+    bool detect_gpus = false;
+    bool with_secrets = false;
+    bool with_previous = false;
+    bool whatever_runs = false; // the daemons that run are the host's duties
+};
+
+// From the host's own variables. Faults in those that declare the cluster are the plan's to report.
+ObserveRequest read_observe_request(const Json& options, const std::string& name, const std::string& prefix);
+
+// Everything that the user asked for.
+struct Request {
+    Purpose purpose = Purpose::converge;
+    Declaration declaration = {};
+    RunSettings run = {};
+    // Where the plan is made: the primary controller, or a backup while that cannot be reached.
+    ObserveRequest decider = {};
+    Keys keys = {}; // without one for munge or auth/slurm, the controller's own is taken
+    std::string rest_listen = {};
+    DeclaredAccounts accounts = {};
+    std::string accounts_text = {}; // the same, for an order to carry
+    OnBusy on_busy = OnBusy::refuse;
+    std::int64_t drain_timeout = 0;
+    bool force_spool_change = false;
+    std::map<std::string, Json> database_options = {}; // by host, from that host's variables
+    std::set<std::string> play = {};                   // every batch of it
+    bool check_only = false;
+
+    [[nodiscard]] bool stands_in() const { return contains(declaration.backup_hosts, decider.name); }
+};
+
+// `host` is where this runs, by its name in the inventory; empty for the declared controller.
+Request read_request(const Json& options, const std::string& host, const std::string& prefix, Findings& findings);
+DeclaredAccounts read_accounts_text(const std::string& text);
+
+inline constexpr std::size_t shortest_key = 32; // munged takes no less
+inline constexpr std::size_t new_key_size = 1024;
+// From base64. Empty if the option is.
+std::string read_key(const Entry& options, const std::string& name);
+
+} // namespace slurmwright

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "cluster/state/order.hpp"
+
+namespace slurmwright {
+
+enum class Phase {
+    change,
+    roll_back,
+    resume, // the change stays where it has arrived, and only what the run stopped is started again
+};
+SLURMWRIGHT_JSON_ENUM(Phase, change, roll_back, resume)
+
+// What the verification of a plan looks for.
+struct Expected {
+    Steps steps = {};
+    bool serves = false;  // slurmctld is meant to run, on the host that verifies
+    bool untried = false; // no node has proved the new configuration yet
+    // Hostlists.
+    std::string nodes = {};       // must be registered at the end
+    std::string other_nodes = {}; // outside the plan, and worth waiting for
+    std::string started = {};     // hosts whose slurmd the plan starts
+    std::string restarted = {};
+};
+SLURMWRIGHT_JSON(Expected, steps, serves, untried, nodes, other_nodes, started, restarted)
+
+// Why a run is going back.
+struct Setback {
+    Diagnostics diagnostics = {};
+    Strings unreachable = {};
+    Strings changed_hosts = {};
+    Strings lasting = {};
+    bool reached_controller = false;
+    bool broke_nodes = false;
+    bool conversion_due = false;
+    std::string why_it_stays = {}; // in the phase `resume`
+};
+SLURMWRIGHT_JSON(Setback, diagnostics, unreachable, changed_hosts, lasting, reached_controller, broke_nodes,
+                 conversion_due, why_it_stays)
+
+// All that a run remembers between two decisions. Ansible carries it, and never looks inside.
+struct RunState {
+    Phase phase = Phase::change;
+    RunSettings run = {};
+    ControllerChange controller = {};
+    std::string decider = {}; // the host that plans and verifies
+    std::string batch = {};   // a hostlist
+    std::int64_t planned_at = 0;
+    bool has_previous = false; // there is a configuration to go back to
+    bool may_roll_back = false;
+    bool stops_daemons = false;  // in one wave, to start them in another
+    bool unproved = false;       // the plan leads to other files than the last that the whole cluster worked with
+    bool controller_ran = false; // when the run began
+    bool differs = false;        // going back changes a file or a configuration, on some host
+    Strings owned_before = {};
+    Expected expected = {};
+    Outcomes unobserved = {};
+    Setback setback = {};
+};
+SLURMWRIGHT_JSON(RunState, phase, run, controller, decider, batch, planned_at, has_previous, may_roll_back,
+                 stops_daemons, unproved, controller_ran, differs, owned_before, expected, unobserved, setback)
+
+// One task of the role.
+struct WaveTask {
+    Wave name = Wave::report;
+    std::string title = {};
+    std::string kind = {}; // the task file that runs it
+    std::string host = {}; // unless every host takes part
+};
+SLURMWRIGHT_JSON(WaveTask, name, title, kind, host)
+
+// The line with which these hosts fail the play.
+struct Verdict {
+    Strings hosts;
+    std::string msg;
+    bool unreachable = false;
+};
+SLURMWRIGHT_JSON(Verdict, hosts, msg, unreachable)
+
+// A decision: the waves up to the next decision, or the end of the run. With no waves, the run is green.
+struct Round {
+    std::vector<WaveTask> waves = {};
+    std::vector<Assignment> assignments = {};
+    RunState state = {};
+    // The report of a red run.
+    Diagnostics diagnostics = {};
+    std::vector<Verdict> verdicts = {};
+};
+
+} // namespace slurmwright

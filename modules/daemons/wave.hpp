@@ -1,0 +1,30 @@
+#pragma once
+
+#include "base/json.hpp"
+
+namespace slurmwright {
+
+// The parts of a run, in their order. Each ends on every host before the next begins, and an unused one costs nothing.
+enum class Wave {
+    observe,
+    plan,
+    check,
+    fence,
+    stop,
+    keys,
+    upgrade,
+    backup,
+    after_backup,
+    database,
+    controller,
+    backups,
+    first_node,
+    second_node,
+    nodes,
+    verify,
+    report,
+};
+SLURMWRIGHT_JSON_ENUM(Wave, observe, plan, check, fence, stop, keys, upgrade, backup, after_backup, database,
+                      controller, backups, first_node, second_node, nodes, verify, report)
+
+} // namespace slurmwright

@@ -1,0 +1,15 @@
+---
+# The site's own shell text, in a login shell so that `module load` works.
+# A dump that fails must not pass for the sake of the gzip after it.
+# The text goes in on standard input, since it may hold a password.
+- name: Run the backup command
+  ansible.builtin.command:
+    argv: [bash, --login, -c, 'set -o pipefail; eval "$(cat)"']
+    stdin: "{{ openhpc_slurm_accounting_storage_backup_cmd }}"
+  delegate_to: "{{ openhpc_slurm_accounting_storage_backup_host }}"
+  become: "{{ openhpc_slurm_accounting_storage_backup_become | bool }}"
+  register: _openhpc_backup
+  changed_when: true
+  failed_when: false
+  ignore_unreachable: true
+  no_log: true
