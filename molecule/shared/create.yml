@@ -13,4 +13,10 @@
     - name: Boot the platforms and add the lab's inventory to Molecule's
       ansible.builtin.command:
         argv: "{{ lab + ['up', '--suite', suite, '--inventory', inventory, cluster] + groups['all'] + packages }}"
+      register: booted
       changed_when: true
+
+    - name: Show the lab's warnings, such as that a host has no cap
+      ansible.builtin.debug:
+        msg: "{{ booted.stderr }}"
+      when: booted.stderr | length > 0

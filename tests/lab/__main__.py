@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from . import SUITES, Cluster, Image, LabError, Site
+from . import SUITES, Cluster, Image, LabError, Site, peaks
 
 
 def image_of(arguments: argparse.Namespace) -> Image:
@@ -49,6 +49,13 @@ def down(arguments: argparse.Namespace) -> None:
         Cluster.find(name).down()
 
 
+def measure(arguments: argparse.Namespace) -> None:
+    """run a command, and write to a file the peaks of processes and memory of it and its hosts"""
+    status, line = peaks.measure(arguments.argv)
+    arguments.file.write_text(f"{line}\n")
+    sys.exit(status)
+
+
 def parse_arguments() -> argparse.Namespace:
     image, cluster = argparse.ArgumentParser(add_help=False), argparse.ArgumentParser(add_help=False)
     image.add_argument("--suite", choices=SUITES, default=SUITES[0])
@@ -66,6 +73,7 @@ def parse_arguments() -> argparse.Namespace:
         ("run", run, [cluster]),
         ("list", list_clusters, []),
         ("down", down, [cluster]),
+        ("measure", measure, []),
     ):
         commands[name] = subparsers.add_parser(name, parents=parents, help=action.__doc__)
         commands[name].set_defaults(action=action)
@@ -74,6 +82,8 @@ def parse_arguments() -> argparse.Namespace:
     commands["inventory"].add_argument("nodes", nargs="*")
     commands["run"].add_argument("host")
     commands["run"].add_argument("argv", nargs=argparse.REMAINDER)
+    commands["measure"].add_argument("file", type=Path)
+    commands["measure"].add_argument("argv", nargs=argparse.REMAINDER)
     return parser.parse_args()
 
 

@@ -4,14 +4,17 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import uuid
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from . import cgroup
 from .image import Image
-from .supervisor import IS_UNIFIED, supervisor
+from .peaks import note_peak
+from .supervisor import supervisor
 from .system import LabError, execute, wait_until
 
 if TYPE_CHECKING:
@@ -19,6 +22,13 @@ if TYPE_CHECKING:
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 ENVIRONMENT = (f"PATH={PATH}", "HOME=/root", "USER=root", "LANG=C.UTF-8")
+# A folder in /proc stays with its process even if the pid is given to another, so what is checked is what is entered.
+ENTER = """
+cd "/proc/$1" && [ ns/net -ef "$2" ] || { echo "the host's init, pid $1, has ended" >&2; exit 125; }
+shift 2
+while [ "$1" != -- ]; do echo 0 >"$1" || exit 125; shift; done
+exec nsenter --mount=ns/mnt --uts=ns/uts --ipc=ns/ipc --net=ns/net --pid=ns/pid --cgroup=ns/cgroup "$@"
+"""
 
 
 class Host:
@@ -27,7 +37,7 @@ class Host:
         self.folder = cluster.folder / "hosts" / name
         # nspawn locks by the last part of the path, so that must differ between all hosts of all clusters.
         self.root = self.folder / f"{cluster.name}.{name}"
-        self._supervisor = supervisor(self.root.name)
+        self._supervisor = supervisor(self.root.name, self.folder / "cgroups.json")
         self._init_pid: int | None = None
 
     @property
@@ -35,6 +45,16 @@ class Host:
         """What the disk was made from: the cluster's image, until the host is reimaged."""
         record = self.folder / "image.json"
         return Image.from_record(json.loads(record.read_text())) if record.exists() else self.cluster.image
+
+    @property
+    def cap(self) -> cgroup.Usage:
+        """The most that the kernel lets this host have."""
+        return cgroup.cap_of(self._supervisor.folders)
+
+    @property
+    def peak(self) -> cgroup.Usage:
+        """The most that it has had since it was powered on."""
+        return cgroup.peak_of(self._supervisor.folders)
 
     def run(self, script: str, stdin: str = "", timeout: float = 60) -> subprocess.CompletedProcess[str]:
         """Runs shell text as root. It enters the host's namespaces, so it needs neither sshd nor a network."""
@@ -54,20 +74,23 @@ class Host:
         subprocess.run(argv, input=text, text=True, check=True)
 
     def command(self, *argv: str) -> list[str]:
-        """The argument vector that runs a program on this host."""
-        if self._init_pid is None:
+        """The argument vector that runs a program on this host, under the host's caps."""
+        if self._init_pid is None or not self._is_init(self._init_pid):
             self._init_pid = self._find_init()
         if self._init_pid is None:
             raise LabError(f"{self.name} is not running")
-        namespaces = ("--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup")
-        return ["nsenter", f"--target={self._init_pid}", *namespaces, "/usr/bin/env", "-i", *ENVIRONMENT, *argv]
+        folders = {folder for name, folder in cgroup.cgroups_of(self._init_pid).items() if name in cgroup.CONTROLLERS}
+        # Moving one thread spares the kernel a lock that costs milliseconds, but only the hybrid layout allows it.
+        doors = [str(folder / ("cgroup.procs" if cgroup.IS_UNIFIED else "tasks")) for folder in folders]
+        enter = ["sh", "-c", ENTER, "enter", str(self._init_pid), str(self.cluster.network.namespace_of(self.name))]
+        return [*enter, *doors, "--", "/usr/bin/env", "-i", *ENVIRONMENT, *argv]
 
     def power_on(self) -> None:
         """Starts the boot and returns; see `wait_until_booted`."""
         if not self.root.is_mount():
             self._install()
         # On a hybrid machine Slurm 22.05 needs the machine's own layout, and newer systemd needs the unified one.
-        is_unified = IS_UNIFIED or not self.image.is_before_trixie
+        is_unified = cgroup.IS_UNIFIED or not self.image.is_before_trixie
         self._supervisor.start(
             [
                 *("systemd-nspawn", "--boot", "--quiet", "--register=no", "--keep-unit", "--console=passive"),
@@ -79,6 +102,9 @@ class Host:
             {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"} if is_unified else {},
             self.folder / "boot.log",
         )
+        for resource, limit in asdict(self.cap).items():
+            if limit is None:
+                print(f"lab: {self.name} has no cap on its {resource}: no cgroup controller is free", file=sys.stderr)
 
     def wait_until_booted(self) -> None:
         try:
@@ -90,6 +116,7 @@ class Host:
     def power_off(self) -> None:
         """Pulls the plug; the disk stays."""
         self.hang_up()
+        note_peak(self.root.name, self.peak)
         self._supervisor.kill()
         self._init_pid = None
 
@@ -149,11 +176,13 @@ class Host:
             os.chown(key, folder_status.st_uid, folder_status.st_gid)
 
     def _find_init(self) -> int | None:
-        for pid in execute("ip", "netns", "pids", self.cluster.network.namespace_of(self.name).name).split():
-            try:
-                status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-            except OSError:
-                continue
-            if status["Name"].strip() == "systemd" and status["NSpid"].split()[-1] == "1":
-                return int(pid)
-        return None
+        pids = execute("ip", "netns", "pids", self.cluster.network.namespace_of(self.name).name).split()
+        return next(filter(self._is_init, map(int, pids)), None)
+
+    def _is_init(self, pid: int) -> bool:
+        try:
+            status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+            is_here = Path(f"/proc/{pid}/ns/net").samefile(self.cluster.network.namespace_of(self.name))
+        except OSError:
+            return False
+        return is_here and status["Name"].strip() == "systemd" and status["NSpid"].split()[-1] == "1"
