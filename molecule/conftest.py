@@ -1,11 +1,20 @@
-"""Fixtures for the scenarios' tests. A scenario's tests share one cluster and run in the order written."""
+"""Fixtures for the scenarios' tests. A scenario's tests share one cluster, and each also passes alone."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 
 import pytest
 
 from lab import RUNTIME, Cluster, Site, Witness
+
+HAS_FAILED = pytest.StashKey[bool]()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    item.stash[HAS_FAILED] = item.stash.get(HAS_FAILED, False) or report.failed
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +50,35 @@ def job(witness: Witness) -> Iterator[str]:
     """A job that runs on c0 for the length of the test."""
     yield witness.start_job("-w c0")
     witness.cancel_all_jobs()
+
+
+@pytest.fixture
+def pending_job(witness: Witness) -> Iterator[str]:
+    """It runs nowhere, but names c0 and the partition."""
+    yield witness.submit("--hold -w c0")
+    witness.cancel_all_jobs()
+
+
+@pytest.fixture
+def fault(cluster: Cluster) -> Iterator[Callable[[str, str, str], None]]:
+    """Runs shell text on a host now, and other text when the test ends."""
+    cures = []
+
+    def inject(host: str, script: str, cure: str) -> None:
+        cures.append((host, cure))
+        cluster[host].output(script, "", 600)
+
+    yield inject
+    for host, cure in reversed(cures):
+        cluster[host].output(cure)
+
+
+@pytest.fixture
+def mended_on_failure(request: pytest.FixtureRequest, site: Site) -> Iterator[None]:
+    """Applies the live declaration again after a failure, so that the tests that follow do not fail with it."""
+    yield
+    if request.node.stash[HAS_FAILED]:
+        site.play()
 
 
 @pytest.fixture

@@ -1,8 +1,9 @@
 import base64
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lab import wait_until
+from lab import RUNTIME, wait_until
 
 PASSWORD = "correct-horse-battery"
 JWT_KEY, MUNGE_KEY = b"jwt-key-of-thirty-two-bytes-0123", b"munge-key-" * 12
@@ -27,11 +28,6 @@ def database_server(cluster):
     cluster["ctl"].output("mariadb", "CREATE DATABASE slurm_acct_db;" + "".join(grants))
 
 
-@pytest.fixture(scope="module")
-def long_job(witness):
-    return witness.start_job()
-
-
 def turn_accounting_on(site):
     site.vars["openhpc_enable"] |= {
         "batch": "{{ 'hpc_compute' in group_names }}",
@@ -44,7 +40,25 @@ def turn_accounting_on(site):
     }
 
 
-def test_a_wrong_password_is_diagnosed_before_the_controller_is_touched(draft, witness, long_job):
+@pytest.fixture
+def accounting(site, mended_on_failure):
+    site.ensure(turn_accounting_on)
+
+
+@pytest.fixture
+def conversion_is_due(accounting, cluster, site, draft):
+    """The next slurmdbd would convert the database, and the draft needs a drain and a new slurmdbd."""
+    version = int(cluster["ctl"].output("mariadb -N slurm_acct_db", "SELECT version FROM convert_version_table"))
+    set_version = "mariadb slurm_acct_db -e 'UPDATE convert_version_table SET version = {}'"
+    cluster["ctl"].output(set_version.format(version - 1))
+    draft.config["SlurmdSpoolDir"] = "/var/spool/elsewhere"
+    draft.vars |= {"openhpc_on_busy": "drain", "openhpc_slurmdbd_config": {"PurgeJobAfter": "12months"}}
+    yield
+    cluster["ctl"].output(set_version.format(version))
+    site.deploy(tasks=[RUNTIME])
+
+
+def test_a_wrong_password_is_diagnosed_before_the_controller_is_touched(draft, witness, job):
     invocations = witness.invocations()
     turn_accounting_on(draft)
     draft.vars["openhpc_slurmdbd_mysql_password"] = "wrong-pony-staple"
@@ -54,7 +68,7 @@ def test_a_wrong_password_is_diagnosed_before_the_controller_is_touched(draft, w
     assert result.missing("slurmdbd", "(?i)access denied", "openhpc_slurmdbd_mysql_password") == []
     assert leaks(result, "wrong-pony-staple") == []
     assert ("ctl", "slurmctld") not in witness.started_since(invocations)
-    assert witness.job_state(long_job) == "RUNNING"
+    assert witness.job_state(job) == "RUNNING"
 
 
 def test_a_missing_database_is_diagnosed(cluster, draft):
@@ -75,20 +89,90 @@ def test_a_stopped_server_is_diagnosed(cluster, draft):
         cluster["ctl"].output("systemctl start mariadb", "", 120)
 
 
-def test_turning_accounting_on_keeps_running_and_queued_jobs(cluster, site, witness, long_job):
+def test_turning_accounting_on_keeps_running_and_queued_jobs(cluster, site, witness, job):
     held = witness.submit("--hold", "true")
     turn_accounting_on(site)
 
     assert leaks(site.deploy(*LOUDLY)) == []
 
-    assert (witness.job_state(long_job), witness.job_state(held)) == ("RUNNING", "PENDING")
-    cluster["ctl"].output(f"scancel {long_job} && scontrol release {held}")
+    assert (witness.job_state(job), witness.job_state(held)) == ("RUNNING", "PENDING")
+    cluster["ctl"].output(f"scancel {job} && scontrol release {held}")
     wait_for_record(cluster, held, "COMPLETED")
     assert cluster["ctl"].output("stat -c '%U %a' /etc/slurm/slurmdbd.conf") == "slurm 600"
 
 
-def test_slurmdbd_moves_to_a_host_of_its_own_and_takes_tokens(cluster, site, witness):
-    witness.cancel_all_jobs()
+def test_a_rollback_takes_slurmdbd_back_to_its_port(accounting, cluster, draft, witness):
+    controller, invocations = cluster["ctl"], witness.invocations()
+    before = controller.output("cat /etc/slurm/slurmdbd.conf")
+    draft.vars["openhpc_slurm_accounting_storage_port"] = 7819
+    draft.config["JobSubmitPlugins"] = "nosuch"
+
+    play = draft.fail(tasks=[RUNTIME])
+
+    assert ("ctl", "slurmdbd") in witness.started_since(invocations), "slurmdbd never had the new port"
+    assert controller.output("ss -Hltnp | awk '/slurmdbd/ { print $4 }'") == "0.0.0.0:6819"
+    assert controller.output("cat /etc/slurm/slurmdbd.conf") == before
+    wait_for_record(cluster, witness.submit("", "true"), "COMPLETED")
+    assert play.missing("Rolled back") == []
+
+
+def test_a_drain_that_times_out_leaves_slurmdbd_running(conversion_is_due, draft, witness, job):
+    invocations = witness.invocations()
+    draft.vars |= {"openhpc_drain_timeout": 1, "openhpc_slurm_accounting_storage_backup_cmd": "true"}
+
+    play = draft.fail(tasks=[RUNTIME])
+
+    assert witness.unit_state("ctl", "slurmdbd") == "active"
+    assert witness.started_since(invocations) == set()
+    assert (witness.serving_nodes(), witness.job_state(job)) == (["c0"], "RUNNING")
+    assert play.missing(job) == []
+
+
+def test_a_failed_backup_lifts_our_drains(conversion_is_due, cluster, draft, witness):
+    backup = "sinfo -hN -o %T >/srv/shared/state-at-backup; false"
+    draft.vars["openhpc_slurm_accounting_storage_backup_cmd"] = backup
+
+    draft.fail(tasks=[RUNTIME])
+
+    assert (cluster.shared / "state-at-backup").read_text().startswith("drain")
+    assert witness.serving_nodes() == ["c0"]
+    assert cluster["ctl"].output("sinfo -h -o %a") == "up"
+
+
+def test_a_busy_database_restarts_nothing(accounting, cluster, site, witness, fault):
+    def count(condition):
+        query = f"SELECT COUNT(*) FROM information_schema.processlist WHERE {condition}"
+        return int(cluster["ctl"].output("mariadb --skip-column-names", query))
+
+    invocations = witness.invocations()
+    # The server notices within seconds that the client of a SLEEP has gone, and then lifts its locks.
+    lock = "systemd-run --unit=busy mariadb slurm_acct_db -e 'LOCK TABLES cluster_table WRITE; DO SLEEP(600)'"
+    fault("ctl", lock, "systemctl stop busy || :")
+    wait_until(lambda: count("state = 'User sleep'"), "the lock")
+
+    with ThreadPoolExecutor() as background:
+        play = background.submit(site.play, tasks=[RUNTIME])
+        wait_until(lambda: play.done() or count("state LIKE 'Waiting for table%' AND time >= 8"), "a long wait", 300)
+        cluster["ctl"].output("systemctl stop busy")
+
+    assert witness.started_since(invocations) == set()
+    assert play.result().rc == 0
+
+
+def test_restart_spares_a_slurmdbd_that_its_file_cannot_start(accounting, cluster, site, witness, fault):
+    invocations = witness.invocations()
+    cure = "sed -i /NoSuchKey/d /etc/slurm/slurmdbd.conf; systemctl reset-failed; systemctl start slurmdbd"
+    fault("ctl", "echo NoSuchKey=1 >>/etc/slurm/slurmdbd.conf", cure)
+
+    play = site.fail(playbook="slurmwright.hpc.restart")
+
+    assert witness.unit_state("ctl", "slurmdbd") == "active"
+    assert ("ctl", "slurmdbd") not in witness.started_since(invocations)
+    assert cluster["ctl"].output("sacctmgr -nP show cluster format=Cluster") == "hpc"
+    assert play.missing("NoSuchKey") == []
+
+
+def test_slurmdbd_moves_to_a_host_of_its_own_and_takes_tokens(accounting, cluster, site, witness):
     site.groups["database"] = ["db"]
     site.vars |= {
         "openhpc_slurmdbd_host": "db",
@@ -105,16 +189,13 @@ def test_slurmdbd_moves_to_a_host_of_its_own_and_takes_tokens(cluster, site, wit
     for command in ("squeue", "sacctmgr show cluster"):
         assert cluster["ctl"].run(f"env $(scontrol token) {command}").returncode == 0
     assert cluster["ctl"].run("SLURM_JWT=forged squeue").returncode != 0
-
-
-def test_no_secret_is_in_a_journal(cluster):
     assert [host.name for host in cluster if PASSWORD in host.output("journalctl --all --output=verbose")] == []
-
-
-def test_a_rerun_changes_nothing(site, nothing_is_touched):
+    before = witness.files(), witness.invocations()
     assert site.deploy().changed == 0
+    assert (witness.files(), witness.invocations()) == before
 
 
 def test_jwt_without_a_key_is_refused(draft, nothing_is_touched):
-    del draft.vars["openhpc_jwt_key_b64"]
+    draft.vars["openhpc_jwt_enabled"] = True
+    draft.vars.pop("openhpc_jwt_key_b64", None)
     assert draft.fail().missing("openhpc_jwt_key_b64") == []

@@ -266,10 +266,11 @@ def test_an_account_goes_only_with_the_accounts_in_it(database):
 
 
 def test_another_cluster_is_added_left_alone_and_removed(cluster, database):
+    database.declare(qos=["twin"], accounts=[account("twin", QOS="twin")])
     database.declare(module="sacct_cluster", name="Other", state="present")
-    cluster["ctl"].output("sacctmgr -i add account full cluster=other MaxJobs=1")
-    database.declare(qos=[qos("full") | ABSENT], accounts=[account("full") | ABSENT])
-    assert database.show("assoc account=full", "Cluster", "MaxJobs") == ["other|1"]
+    cluster["ctl"].output("sacctmgr -i add account twin cluster=other MaxJobs=1")
+    database.declare(qos=[qos("twin") | ABSENT], accounts=[account("twin") | ABSENT])
+    assert database.show("assoc account=twin", "Cluster", "MaxJobs") == ["other|1"]
     database.declare(module="sacct_cluster", name="other", **ABSENT)
     assert database.show("cluster", "Cluster") == ["hpc"]
 

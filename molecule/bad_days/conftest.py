@@ -13,17 +13,3 @@ def nothing_is_lost(runtime_only, cluster, witness, long_job):
     yield
     assert witness.job_state(long_job) == "RUNNING"
     assert [host.output(LEFTOVERS) for host in cluster] == ["", "", ""]
-
-
-@pytest.fixture
-def fault(cluster):
-    """Runs shell text on a host now, and other text when the test ends."""
-    cures = []
-
-    def inject(host, script, cure):
-        cures.append((host, cure))
-        cluster[host].output(script, "", 600)
-
-    yield inject
-    for host, cure in reversed(cures):
-        cluster[host].output(cure)

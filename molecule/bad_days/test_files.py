@@ -62,8 +62,9 @@ def test_a_tampered_program_is_never_run(cluster, site):
 
 
 def test_a_record_from_a_later_release_is_refused(draft, fault, nothing_is_touched):
-    edit = f"""sed -i 's/"format": {{}}/"format": {{}}/' {STATE}/cluster.json"""
-    fault("ctl", edit.format(1, 99), edit.format(99, 1))
+    record = f"{STATE}/cluster.json"
+    edit = f"""cp -p {record} /tmp/record && sed -i -E 's/"format": ?[0-9]+/"format": 99/' {record}"""
+    fault("ctl", edit, f"mv /tmp/record {record}")
     draft.config["KillWait"] = 42
     assert draft.fail().missing("format 99", "Upgrade Slurmwright") == []
 

@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 DROP_IN = "/etc/systemd/system/{}.service.d/fault.conf"
 BAD_START = r"""ExecStart=
 ExecStart=/bin/sh -c 'printf "fatal: caf\\351 \\377\\376 is closed\\n"; exit 1'"""
@@ -70,7 +72,17 @@ def test_a_huge_journal(cluster, site, fault):
     assert site.fail().missing("fatal: caf.* is closed") == []
 
 
-def test_the_cluster_is_whole_afterwards(site, witness):
+@pytest.mark.usefixtures("mended_on_failure")
+def test_a_node_that_left_the_inventory_comes_back(site, draft, witness):
+    """No play reaches c1 in between, so its slurmd goes on."""
     site.deploy()
+    draft.nodes.remove("c1")
+    draft.deploy()
+    assert witness.serving_nodes() == ["c0"]
+    journal = witness.follow_journal("c1", "slurmd")
+
+    site.deploy()
+
+    assert "Failed with result" not in journal()
     assert witness.run_on("c0", "c1") == ["c0", "c1"]
     assert site.deploy().changed == 0

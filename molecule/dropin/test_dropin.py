@@ -87,6 +87,12 @@ class TestASiteThatUsesEverything:
     def test_a_rerun_changes_nothing(self, rich_site, nothing_is_touched):
         assert rich_site.deploy().changed == 0
 
+    def test_mpi_conf_goes_with_its_last_parameter(self, cluster, rich_site):
+        assert cluster["ctl"].run("test -e /etc/slurm/mpi.conf").returncode == 0
+        del rich_site.vars["openhpc_mpi_config"]
+        rich_site.deploy()
+        assert cluster["ctl"].run("test -e /etc/slurm/mpi.conf").returncode == 1
+
 
 def test_legacy_partitions_may_share_nodes(cluster, draft, sinfo):
     del draft.vars["openhpc_nodegroups"]
@@ -98,10 +104,6 @@ def test_legacy_partitions_may_share_nodes(cluster, draft, sinfo):
     assert sinfo() == [f"compute*,{BOTH_IDLE}", f"express,{BOTH_IDLE}"]
     assert fields(cluster["ctl"], "node compute10")["RealMemory"] == "400"
     assert result.missing("(?i)deprecat", "openhpc_nodegroups", "openhpc_partitions") == []
-
-
-def test_mpi_conf_went_with_its_last_parameter(cluster):
-    assert cluster["ctl"].run("test -e /etc/slurm/mpi.conf").returncode == 1
 
 
 class TestACustomTemplate:

@@ -4,3 +4,5 @@ platforms:
   - {name: ctl, groups: [control]}
   - {name: c0, groups: [hpc_compute]}
   - {name: c1, groups: [hpc_compute]}
+scenario:
+  test_sequence: [create, prepare, converge, verify, destroy]

@@ -1,10 +1,11 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from lab import wait_until
 
-pytestmark = pytest.mark.usefixtures("runtime_only")
+pytestmark = pytest.mark.usefixtures("runtime_only", "mended_on_failure")
 
 
 ADMINS_REASON = "fan is loud, ticket=4711"
@@ -24,13 +25,6 @@ def move_spool_folder(site):
 
 def move_state_folder(site):
     site.vars["openhpc_state_save_location"] = "/srv/shared/state"
-
-
-@pytest.fixture
-def pending_job(witness):
-    """It runs nowhere, but names c0 and the partition."""
-    yield witness.submit("--hold -w c0")
-    witness.cancel_all_jobs()
 
 
 @pytest.mark.parametrize(
@@ -56,12 +50,45 @@ def test_refuses_to_lose_a_pending_job(draft, witness, pending_job, nothing_is_t
     assert witness.job_state(pending_job) == "PENDING"
 
 
+def test_a_job_that_starts_between_plan_and_apply_is_kept(draft, witness, nothing_is_touched):
+    jobs = []
+    remove_node(draft)
+    try:
+        play = draft.fail(after_plan=lambda: jobs.append(witness.start_job("-w c0")))
+        assert witness.job_state(*jobs) == "RUNNING"
+        assert witness.serving_nodes() == ["c0", "c1"]
+        assert play.missing("c0", *jobs) == []
+    finally:
+        witness.cancel_all_jobs()
+
+
 def test_a_drain_that_times_out_changes_nothing(draft, witness, job, nothing_is_touched):
     remove_node(draft)
     draft.vars |= {"openhpc_on_busy": "drain", "openhpc_drain_timeout": 1}
     assert draft.fail().missing("drain.timeout", job) == []
     assert witness.job_state(job) == "RUNNING"
     assert witness.serving_nodes() == ["c0", "c1"]
+
+
+def test_a_second_play_leaves_the_drain_of_the_first(site, draft, witness, job):
+    remove_node(draft)
+    draft.vars["openhpc_on_busy"] = "drain"
+    seen = []
+
+    def play_beside_it():
+        if witness.node_states()["c0"] == "draining":
+            # The first play may drain again at once, so only the log shows every state in between.
+            journal = witness.follow_journal("ctl", "slurmctld")
+            site.play()
+            seen.extend([*re.findall(r"node c0 state set to (\w+)", journal()), witness.node_states()["c0"]])
+        return seen
+
+    assert draft.play(kill_when=play_beside_it).rc is None
+    assert {state.lower() for state in seen} == {"draining"}
+
+    site.deploy()
+    assert witness.serving_nodes() == ["c0", "c1"], "the drain of a play that was killed stays for ever"
+    assert witness.job_state(job) == "RUNNING"
 
 
 def test_drain_waits_for_the_job_and_keeps_an_admins_drain(cluster, site, witness):
@@ -98,10 +125,12 @@ def test_the_same_changes_just_work_on_an_idle_cluster(site, witness):
     witness.cancel_all_jobs()
     remove_node(site)
     move_state_folder(site)
-    del site.vars["openhpc_partitions"], site.config["SlurmdSpoolDir"]
+    site.vars["openhpc_partitions"] = [{"name": "idle", "nodegroups": ["compute"]}]
+    site.config["SlurmdSpoolDir"] = "/var/spool/idle"
     site.deploy()
 
-    assert witness.partitions() == {"compute": "c1"}
+    assert witness.partitions() == {"idle": "c1"}
+    assert witness.live("SlurmdSpoolDir") == "/var/spool/idle"
     assert witness.live("StateSaveLocation") == "/srv/shared/state"
     assert int(witness.live("NEXT_JOB_ID")) > int(last_job), "the controller's state did not move with the folder"
     assert witness.run_on("c1") == ["c1"]

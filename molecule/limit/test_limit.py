@@ -2,7 +2,7 @@ import pytest
 
 from lab import wait_until
 
-pytestmark = pytest.mark.usefixtures("runtime_only")
+pytestmark = pytest.mark.usefixtures("runtime_only", "mended_on_failure")
 
 
 def node_definitions(cluster):
@@ -24,35 +24,34 @@ def test_controller_alone(cluster, site, witness, job):
     assert witness.job_state(job) == "RUNNING"
 
 
-def test_new_node_with_the_controller(site, witness, job):
+@pytest.mark.parametrize(("node", "limit"), [("c1", "ctl,c1"), ("c2", "c2")], ids=["with-ctl", "without-ctl"])
+def test_a_node_joins_and_a_later_play_restarts_the_others_if_they_need_it(site, witness, job, node, limit):
+    others = {(other, "slurmd") for other in site.nodes}
+    need_a_restart = others if witness.series() < "24.11" else set()
     invocations = witness.invocations()
-    site.nodes.append("c1")
-    play = site.deploy("--limit=ctl,c1")
-    assert witness.run_on("c1") == ["c1"]
-    assert witness.job_state(job) == "RUNNING"
-    assert ("c0", "slurmd") not in witness.started_since(invocations)
-    names_the_debt = play.missing("c0.*restart|restart.*c0") == []
-    assert names_the_debt == (witness.series() < "24.11")
+    site.nodes.append(node)
 
+    play = site.deploy(f"--limit={limit}")
 
-def test_new_node_without_the_controller(site, witness, job):
-    site.nodes.append("c2")
-    site.deploy("--limit=c2")
-    assert witness.serving_nodes() == ["c0", "c1", "c2"]
-    assert witness.run_on("c2") == ["c2"]
-    assert witness.job_state(job) == "RUNNING"
+    assert witness.serving_nodes() == site.nodes
+    assert witness.run_on(node) == [node]
+    assert witness.started_since(invocations).isdisjoint(others)
+    assert (play.missing(r"\bc\[?0.*restart|restart.*\bc\[?0") == []) == bool(need_a_restart)
 
-
-def test_a_later_play_pays_the_restarts_that_are_owed(site, witness, job):
     invocations = witness.invocations()
     site.deploy()
-    owed = {("c0", "slurmd"), ("c1", "slurmd")} if witness.series() < "24.11" else set()
-    assert witness.started_since(invocations) == owed
-    assert witness.run_on("c1", "c2", origin="c0") == ["c1", "c2"]
+
+    assert witness.started_since(invocations) == need_a_restart
+    assert witness.run_on(node, origin="c0") == [node]
     assert witness.job_state(job) == "RUNNING"
 
 
-def test_serial_with_the_controller_in_the_last_batch(cluster, site, witness, job):
+@pytest.fixture
+def three_nodes(site):
+    site.ensure(lambda site: site.groups.update(hpc_compute=["c0", "c1", "c2"]))
+
+
+def test_serial_with_the_controller_in_the_last_batch(three_nodes, cluster, site, witness, job):
     before = node_definitions(cluster)
     site.config["KillWait"] = 42
     site.deploy(keywords={"hosts": ["c0", "c1", "c2", "ctl"], "serial": 2})
@@ -62,7 +61,7 @@ def test_serial_with_the_controller_in_the_last_batch(cluster, site, witness, jo
     assert witness.job_state(job) == "RUNNING"
 
 
-def test_an_unreachable_node_holds_nothing_back_and_catches_up(cluster, site, witness, job):
+def test_an_unreachable_node_holds_nothing_back_and_catches_up(three_nodes, cluster, site, witness, job):
     before = node_definitions(cluster)
     cluster["c1"].power_off()
     site.config["KillWait"] = 43
@@ -81,3 +80,25 @@ def test_an_unreachable_node_holds_nothing_back_and_catches_up(cluster, site, wi
     site.deploy()
     assert "KillWait=43" in held_by(cluster["c1"])
     assert witness.run_on("c1") == ["c1"]
+
+
+def test_a_node_keeps_what_its_default_line_gave_it(three_nodes, cluster, site, draft, tmp_path):
+    settings = cluster["ctl"].output("grep -vE '^(NodeName|NodeSet|PartitionName)=' /etc/slurm/slurm.conf")
+    hardware = cluster["c0"].output(r"slurmd -C | grep -oP 'CPUs=.*ThreadsPerCore=\d+'")
+    template = tmp_path / "slurm.conf.j2"
+    template.write_text(
+        f"{settings}\n"
+        f"NodeName=DEFAULT {hardware} RealMemory=100\n"
+        "NodeName=c0 Weight={{ weight }}\n"
+        "NodeName=DEFAULT RealMemory=200\n"
+        "NodeName=c[1-2]\n"
+        "PartitionName=compute Nodes=ALL Default=YES\n"
+    )
+    draft.vars |= {"openhpc_slurm_conf_template": str(template), "weight": 1}
+    draft.deploy()
+    draft.vars["weight"] = 2
+
+    draft.deploy("--limit=c0")
+
+    assert cluster["ctl"].output("sinfo -hN -o '%N %m %w'").splitlines() == ["c0 100 2", "c1 200 1", "c2 200 1"]
+    site.deploy()

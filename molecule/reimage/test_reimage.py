@@ -1,4 +1,4 @@
-"""One story, told in order."""
+"""One upgrade from start to end. Each step needs the hosts as the one before left them, so they make one test."""
 
 import contextlib
 import dataclasses
@@ -7,22 +7,10 @@ import json
 import re
 import subprocess
 
-import pytest
-
 from lab import Image, wait_until
 
 VOLUMES = ("/var/lib/state", "/var/lib/mysql")
 SLURM_DAEMONS = {"slurmdbd", "slurmctld", "slurmd"}
-
-
-@pytest.fixture(scope="module")
-def jobs():
-    return {}
-
-
-@pytest.fixture(scope="module")
-def newer(cluster):
-    return dataclasses.replace(cluster.image, suite="bookworm")
 
 
 def sql(cluster, statement):
@@ -71,7 +59,7 @@ def slow_job_table(cluster):
         yield client.stdin.close
 
 
-def test_the_old_cluster_runs_jobs_and_is_recorded(cluster, site, witness, jobs):
+def the_old_cluster_runs_jobs_and_is_recorded(cluster, site, witness, jobs):
     start_database_server(cluster)
     password = site.vars["openhpc_slurmdbd_mysql_password"]
     grant = f"grant all on slurm_acct_db.* to slurm@localhost identified by '{password}'"
@@ -89,13 +77,13 @@ def test_the_old_cluster_runs_jobs_and_is_recorded(cluster, site, witness, jobs)
     site.deploy(playbook="slurmwright.hpc.snapshot")
 
 
-def test_a_node_newer_than_its_controller_is_refused(cluster, slurm_only, witness, newer):
+def a_node_newer_than_its_controller_is_refused(cluster, slurm_only, witness, newer):
     cluster.reimage("c1", image=newer)
     assert slurm_only.fail().missing("slurmd on c1 is Slurm 22.05, newer than its controller's 20.11") == []
     assert ever_started(witness, "c1") == set()
 
 
-def test_a_controller_without_its_state_volume_is_refused(cluster, slurm_only, witness, newer):
+def a_controller_without_its_state_volume_is_refused(cluster, slurm_only, witness, newer):
     reimage_controller(cluster, newer)
     cluster["ctl"].output("mv /var/lib/state /var/lib/unmounted")
     files = witness.files()
@@ -106,22 +94,23 @@ def test_a_controller_without_its_state_volume_is_refused(cluster, slurm_only, w
     cluster["ctl"].output("mv -T /var/lib/unmounted /var/lib/state")
 
 
-def test_without_its_backup_slurmdbd_does_not_start(cluster, slurm_only, witness):
+def without_its_backup_slurmdbd_does_not_start(cluster, slurm_only, witness):
     """The server is still down. A slurmdbd would wait for it, and convert the moment that it came up."""
     assert slurm_only.fail().missing("backup command failed on ctl", "mysqldump: .*connect") == []
     assert ever_started(witness, "ctl") == set()
     cluster["ctl"].output("rm /srv/shared/dump-*")
 
 
-def test_the_database_is_backed_up_once_and_its_conversion_outlasts_a_play(cluster, site, slurm_only, witness, jobs):
+def the_database_is_backed_up_once_and_its_conversion_outlasts_a_play(cluster, site, slurm_only, witness, jobs):
     def release_once_awaited():
         if "check slurmdbd" in cluster["ctl"].output("journalctl -t slurmwright"):
             release()
 
     start_database_server(cluster)
-    slurm_only.vars["openhpc_slurm_accounting_storage_backup_timeout"] = 5
+    impatient = slurm_only.copy()
+    impatient.vars["openhpc_slurm_accounting_storage_backup_timeout"] = 5
     with slow_job_table(cluster) as release:
-        assert slurm_only.fail().missing("still converting the database, and was left running") == []
+        assert impatient.fail().missing("still converting the database, and was left running") == []
         assert (schema(cluster), ever_started(witness, "ctl")) == (9, {"slurmdbd"})
         site.deploy(kill_when=release_once_awaited)
 
@@ -133,14 +122,14 @@ def test_the_database_is_backed_up_once_and_its_conversion_outlasts_a_play(clust
     assert starts == sorted(starts)
 
 
-def test_the_new_controller_has_the_queue_and_the_old_node_finishes_its_job(cluster, witness, jobs):
+def the_new_controller_has_the_queue_and_the_old_node_finishes_its_job(cluster, witness, jobs):
     assert witness.live("SLURM_VERSION").startswith("22.05")
     assert [witness.job_state(jobs[name]) for name in ("running", "pending")] == ["RUNNING", "PENDING"]
     (cluster.shared / "finish").touch()
     wait_until(lambda: accounted(cluster, jobs["running"]) == "COMPLETED", "the job on the old node to complete")
 
 
-def test_the_last_node_rejoins(cluster, site, witness, jobs, newer):
+def the_last_node_rejoins(cluster, site, witness, jobs, newer):
     cluster.reimage("c0", image=newer)
 
     site.deploy()
@@ -152,7 +141,7 @@ def test_the_last_node_rejoins(cluster, site, witness, jobs, newer):
     assert (site.deploy().changed, len(dumps(cluster))) == (0, 1)
 
 
-def test_verify_finds_the_same_cluster_on_newer_software(cluster, site):
+def verify_finds_the_same_cluster_on_newer_software(cluster, site):
     site.deploy(playbook="slurmwright.hpc.verify")
 
     report = json.loads((cluster.folder / "report.json").read_text())
@@ -165,7 +154,7 @@ def test_verify_finds_the_same_cluster_on_newer_software(cluster, site):
     assert changed.isdisjoint({"host keys", "partitions", "node state"})
 
 
-def test_a_jump_outside_the_window_is_refused(cluster, slurm_only, witness):
+def a_jump_outside_the_window_is_refused(cluster, slurm_only, witness):
     reimage_controller(cluster, Image("trixie"), keep=(*VOLUMES, "/etc/slurm"))
     start_database_server(cluster)
 
@@ -176,7 +165,21 @@ def test_a_jump_outside_the_window_is_refused(cluster, slurm_only, witness):
     assert (schema(cluster), ever_started(witness, "ctl")) == (12, set())
 
 
-def test_a_downgrade_is_refused(cluster, slurm_only, witness):
+def a_downgrade_is_refused(cluster, slurm_only, witness):
     reimage_controller(cluster, cluster.image, keep=["/var/lib/state"])
     assert slurm_only.fail().missing("ctl has Slurm 20.11, a downgrade from the 22.05 that wrote its state") == []
     assert ever_started(witness, "ctl") == set()
+
+
+def test_an_upgrade_by_reimaging(cluster, site, slurm_only, witness):
+    jobs, newer = {}, dataclasses.replace(cluster.image, suite="bookworm")
+    the_old_cluster_runs_jobs_and_is_recorded(cluster, site, witness, jobs)
+    a_node_newer_than_its_controller_is_refused(cluster, slurm_only, witness, newer)
+    a_controller_without_its_state_volume_is_refused(cluster, slurm_only, witness, newer)
+    without_its_backup_slurmdbd_does_not_start(cluster, slurm_only, witness)
+    the_database_is_backed_up_once_and_its_conversion_outlasts_a_play(cluster, site, slurm_only, witness, jobs)
+    the_new_controller_has_the_queue_and_the_old_node_finishes_its_job(cluster, witness, jobs)
+    the_last_node_rejoins(cluster, site, witness, jobs, newer)
+    verify_finds_the_same_cluster_on_newer_software(cluster, site)
+    a_jump_outside_the_window_is_refused(cluster, slurm_only, witness)
+    a_downgrade_is_refused(cluster, slurm_only, witness)

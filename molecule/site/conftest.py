@@ -16,3 +16,9 @@ def follow_manual():
             site.vars[name] = site.vars.get(name, {}) | value if isinstance(value, dict) else value
 
     return follow
+
+
+@pytest.fixture(scope="session", autouse=True)
+def deployed(runtime_only, site):
+    site.vars["openhpc_state_save_location"] = "/srv/shared/state"
+    site.deploy()

@@ -110,3 +110,9 @@ def deployed(cluster, site, witness, record):
     site.deploy()
     ctl.output("srun -J earlier true && srun -J earlier true")
     wait_until(lambda: ctl.run("sacct -nXP --name=earlier -o State").stdout.split() == ["COMPLETED"] * 2, "accounting")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def snapshot(deployed, site):
+    """The play that wrote the record."""
+    return site.deploy(playbook="slurmwright.hpc.snapshot")

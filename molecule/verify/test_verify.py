@@ -14,8 +14,29 @@ def jobs_so_far(cluster):
     return cluster["ctl"].output("squeue -ah -t all -o %A").split()
 
 
-def test_snapshot_records_what_the_hosts_say_and_a_rerun_changes_nothing(cluster, site, record):
-    assert site.deploy(playbook="slurmwright.hpc.snapshot").changed == 1
+def send_bad_credentials(c0):
+    """Until the units knock and other are stopped. slurmd logs only to its file."""
+    count = "grep -c 'Munge decode failed' /var/log/slurmd-c0.log"
+    before = int(c0.run(count).stdout)
+    c0.output("head -c 128 /dev/urandom >/run/other.key && chmod 600 /run/other.key")
+    c0.output(
+        "systemd-run --collect --unit=other munged -F --force --key-file=/run/other.key -S /run/other --pid-file=/run/o.pid"
+    )
+    c0.output("(cat /run/slurm/conf/slurm.conf; echo AuthInfo=socket=/run/other) >/run/other.conf")
+    c0.output(
+        "systemd-run --collect --unit=knock -E SLURM_CONF=/run/other.conf sh -c 'while :; do scontrol show slurmd; sleep 1; done'"
+    )
+    wait_until(lambda: int(c0.run(count).stdout) > before, "slurmd to refuse a credential")
+
+
+def lose_c0(cluster):
+    cluster["c0"].output("systemctl stop ssh")
+    cluster["c0"].hang_up()
+    wait_until(lambda: cluster["c0"].run("ss -Hltn sport 22").stdout == "", "sshd to stop")
+
+
+def test_snapshot_records_what_the_hosts_say_and_a_rerun_changes_nothing(cluster, site, record, snapshot):
+    assert snapshot.changed == 1
     text = record.read_text()
     saved = json.loads(text)
     facts = {(fact["topic"], host): fact["values"] for fact in saved["facts"] for host in fact["hosts"] or [None]}
@@ -116,15 +137,7 @@ def test_checks_fail_while_jobs_still_run(cluster, verify):
     # Without its TCP transport, Open MPI cannot join two hosts.
     c0.write("/etc/profile.d/zz.sh", "export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self\n")
     c0.output("umount /scratch; cp /etc/passwd /dev/full 2>&1 | systemd-cat -t cp; journalctl --sync")
-    # slurmd on c0 logs only to its file, and is sent a credential that it cannot decode for as long as verify runs.
-    c0.output("head -c 128 /dev/urandom >/run/other.key && chmod 600 /run/other.key")
-    c0.output(
-        "systemd-run --unit=other munged -F --force --key-file=/run/other.key -S /run/other --pid-file=/run/o.pid"
-    )
-    c0.output("(cat /run/slurm/conf/slurm.conf; echo AuthInfo=socket=/run/other) >/run/other.conf")
-    c0.output(
-        "systemd-run --unit=knock -E SLURM_CONF=/run/other.conf sh -c 'while :; do scontrol show slurmd; sleep 1; done'"
-    )
+    send_bad_credentials(c0)
 
     urls = ["http://ctl:8080/", {"url": "http://ctl:8080/text", "contains": "Welcome"}, "http://c0:8080/"]
     report = verify(verify_urls=urls, verify_log_ignore="^drill:", verify_mpi_command=SITE_MPI)
@@ -148,6 +161,8 @@ def test_checks_fail_while_jobs_still_run(cluster, verify):
 
 def test_what_hangs_is_ended_and_leaves_no_job(cluster, verify):
     ctl = cluster["ctl"]
+    send_bad_credentials(cluster["c0"])
+    cluster["c0"].output("systemctl stop knock other")
     # slurmdbd still answers, and stores no further job.
     refuse = "SIGNAL SQLSTATE '45000'"
     ctl.output("mariadb slurm_acct_db", f"CREATE TRIGGER full BEFORE INSERT ON hpc_job_table FOR EACH ROW {refuse}")
@@ -182,9 +197,7 @@ def test_a_node_that_runs_no_job_fails_alone(cluster, witness, verify):
 def test_a_silent_controller_and_a_lost_host_are_no_pass(cluster, site, record, verify):
     before = record.read_text()
     cluster["ctl"].output("systemctl stop slurmctld")
-    cluster["c0"].output("systemctl stop ssh")
-    cluster["c0"].hang_up()
-    wait_until(lambda: cluster["c0"].run("ss -Hltn sport 22").stdout == "", "sshd to stop")
+    lose_c0(cluster)
     report = verify()
     assert report.hosts("failed", "controller", "it is not running"), report
     assert report.hosts("failed", "host") == report.hosts("not run", "host") == ["c0"]
@@ -194,7 +207,8 @@ def test_a_silent_controller_and_a_lost_host_are_no_pass(cluster, site, record, 
     assert record.read_text() == before
 
 
-def test_a_lost_controller_still_gets_a_report(verify):
+def test_a_lost_controller_still_gets_a_report(cluster, verify):
+    lose_c0(cluster)
     report = verify(openhpc_slurm_control_host="c0")
     assert report.play.rc == 2, report
     assert report.hosts("failed", "host") == ["c0"]

@@ -86,11 +86,13 @@ class Site:
         keywords: Mapping[str, Any] | None = None,
         playbook: str | Path | None = None,
         kill_when: Callable[[], object] | None = None,
+        after_plan: Callable[[], object] | None = None,
         timeout: float = 300,
     ) -> PlayResult:
         """Runs `tasks` (or the site's own) on all hosts with further play `keywords`, or else a `playbook`.
 
-        The play is killed as soon as `kill_when` returns something true.
+        The play is killed as soon as `kill_when` returns something true. It waits between its plan and its next task
+        while `after_plan` runs.
         """
         with tempfile.TemporaryDirectory(dir=self.cluster.folder, prefix="play-") as name:
             folder = Path(name)
@@ -101,9 +103,23 @@ class Site:
             (folder / "ansible.cfg").touch()
             inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
             argv = ["ansible-playbook", "--inventory=inventory.json", str(playbook or "site.yml"), *flags]
-            return run_playbook(
-                [*self.cluster.network.enter, *argv], folder, inherited | self.environment, kill_when, timeout
-            )
+            environment, pause, has_paused = inherited | self.environment, folder / "pause", False
+            if after_plan:
+                callbacks = Path(__file__).with_name("callbacks")
+                environment |= {"ANSIBLE_CALLBACK_PLUGINS": str(callbacks), "SLURMWRIGHT_PAUSE": str(pause)}
+
+            def attend() -> object:
+                nonlocal has_paused
+                if after_plan and pause.exists():
+                    has_paused = True
+                    after_plan()
+                    pause.unlink()
+                return kill_when and kill_when()
+
+            result = run_playbook([*self.cluster.network.enter, *argv], folder, environment, attend, timeout)
+        if after_plan and not has_paused:
+            raise LabError(f"the play never came past its plan:\n{result.output}")
+        return result
 
     def deploy(self, *flags: str, **options: Any) -> PlayResult:
         """Like `play`, but the play must succeed."""
@@ -111,6 +127,13 @@ class Site:
         if result.rc != 0:
             raise LabError(f"the play exited with {result.rc}:\n{result.output}")
         return result
+
+    def ensure(self, edit: Callable[["Site"], object]) -> None:
+        """Edits the declaration, and deploys it unless it said the same already."""
+        before = copy.deepcopy(self.inventory())
+        edit(self)
+        if self.inventory() != before:
+            self.deploy()
 
     def fail(self, *flags: str, **options: Any) -> PlayResult:
         """Like `play`, but the play must fail."""

@@ -1,6 +1,7 @@
 """Asks Slurm and systemd about a test cluster, so that no test has to take the product's word."""
 
 import shlex
+from collections.abc import Callable
 
 from .cluster import Cluster
 from .system import wait_until
@@ -89,6 +90,11 @@ class Witness:
         """How often systemd has tried to start a unit since the host booted."""
         journal = f"journalctl -b -o cat --output-fields=INVOCATION_ID _PID=1 UNIT={unit}.service"
         return len(set(self.cluster[host].output(journal).split()))
+
+    def follow_journal(self, host: str, unit: str) -> Callable[[], str]:
+        """A function that returns what a unit has logged from now on, and systemd about it."""
+        now = self.cluster[host].output("journalctl --sync; date +%s.%6N")
+        return lambda: self.cluster[host].output(f"journalctl --sync; journalctl -o cat -u {unit} --since=@{now}")
 
     def files(self) -> dict[str, str]:
         """For each host, the inode, owner, mode and change time of every file that configures a daemon."""

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from lab import ROLE, RUNTIME, wait_until
+from lab import ROLE, wait_until
 
 PASSWORD, JWT_KEY, SLURM_KEY = "correct-horse-battery", b"jwt-key-of-thirty-two-bytes-0123", b"slurm-key-" * 12
 REQUEST = """
@@ -13,7 +13,7 @@ print(http.urlopen(http.Request(sys.argv[1], headers=headers)).read().decode())
 """
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def modern(witness):
     if witness.series() < "23.11":
         pytest.skip("sackd and auth/slurm come with Slurm 23.11")
@@ -24,7 +24,10 @@ def ask_for_nodes(cluster, witness, token):
     return cluster["c0"].run(f"python3 - http://ctl:6820/slurm/{api}/nodes {token}", REQUEST)
 
 
-def test_slurmrestd_serves_tokens_only(cluster, site, witness, job, follow_manual):
+@pytest.fixture(scope="module", autouse=True)
+def accounting_and_slurmrestd(cluster, site, witness, follow_manual):
+    """They arrive under a job, which must survive."""
+    job = witness.start_job("-w c0")
     cluster["ctl"].output("systemctl start mariadb", "", 120)
     grant = f"GRANT ALL ON *.* TO slurm@localhost IDENTIFIED BY '{PASSWORD}'"
     cluster["ctl"].output("mariadb", f"CREATE DATABASE slurm_acct_db; {grant}")
@@ -41,15 +44,31 @@ def test_slurmrestd_serves_tokens_only(cluster, site, witness, job, follow_manua
     site.vars["openhpc_accounts"] = [{"name": "physics", "users": ["nobody"]}]
     site.vars["openhpc_nodegroups"][0]["partition_params"] = {"QOS": "short"}
     site.config.update({"Licenses": "solver:4", "AccountingStorageTRES": "license/solver"})
-    site.tasks = [RUNTIME]
 
     site.deploy(tasks=[ROLE])
 
+    assert witness.job_state(job) == "RUNNING"
+    witness.cancel_all_jobs()
+
+
+@pytest.fixture(scope="module")
+def login_node(modern, accounting_and_slurmrestd, site, follow_manual):
+    site.groups["login"] = ["cloud0"]
+    del site.vars["openhpc_nodegroups"][1:]
+    follow_manual(site, "Login nodes through sackd")
+    site.deploy()
+
+
+@pytest.fixture
+def auth_slurm(login_node, site, follow_manual):
+    site.ensure(lambda site: follow_manual(site, "auth/slurm in place of munge"))
+
+
+def test_slurmrestd_serves_tokens_only(cluster, witness):
     token = cluster["ctl"].output("scontrol token").removeprefix("SLURM_JWT=")
     assert "c0" in [node["name"] for node in json.loads(ask_for_nodes(cluster, witness, token).stdout)["nodes"]]
     assert ask_for_nodes(cluster, witness, "forged").returncode != 0
     assert "12 months" in cluster["ctl"].output("sacctmgr show config | grep PurgeJobAfter")
-    assert witness.job_state(job) == "RUNNING"
 
 
 def test_accounts_came_with_the_partition_and_the_tres_that_they_need(cluster, site):
@@ -78,11 +97,7 @@ def test_an_older_slurm_is_told_what_it_lacks(draft, witness, nothing_is_touched
     assert draft.fail().missing("sackd is not installed on cloud0", "has no auth/slurm", "23.11") == []
 
 
-def test_a_login_node_runs_sackd(modern, site, witness, follow_manual):
-    site.groups["login"] = ["cloud0"]
-    del site.vars["openhpc_nodegroups"][1:]
-    follow_manual(site, "Login nodes through sackd")
-    site.deploy()
+def test_a_login_node_runs_sackd(login_node, witness):
     assert witness.run_on("c0", origin="cloud0") == ["c0"]
     assert (witness.unit_state("cloud0", "sackd"), witness.unit_state("cloud0", "slurmd")) == ("active", "inactive")
 
@@ -92,9 +107,7 @@ def test_auth_slurm_is_refused_under_a_job(modern, draft, job, nothing_is_touche
     assert draft.fail().missing("AuthType", job) == []
 
 
-def test_auth_slurm_needs_no_munge(modern, cluster, site, witness, follow_manual):
-    follow_manual(site, "auth/slurm in place of munge")
-    site.deploy()
+def test_auth_slurm_needs_no_munge(auth_slurm, cluster, site, witness):
     for host in cluster:
         host.output("systemctl stop munge")
     assert witness.run_on("c0", origin="cloud0") == ["c0"]
@@ -102,7 +115,7 @@ def test_auth_slurm_needs_no_munge(modern, cluster, site, witness, follow_manual
     assert site.deploy().changed == 0
 
 
-def test_a_new_key_keeps_jobs_and_stays_secret(modern, cluster, site, witness):
+def test_a_new_key_keeps_jobs_and_stays_secret(auth_slurm, cluster, site, witness):
     job = witness.start_job("-w c0", "until [ -e /srv/shared/finish ]; do sleep 0.2; done; srun true")
     key = site.vars["openhpc_slurm_key_b64"] = base64.b64encode(SLURM_KEY).decode()
     output = site.deploy("-vvv", "--diff").output
@@ -119,7 +132,7 @@ def test_a_new_key_keeps_jobs_and_stays_secret(modern, cluster, site, witness):
     [({"JobSubmitPlugins": "nosuch"}, "job_submit/nosuch"), ({"TaskPlugin": "task/nosuch"}, "task/nosuch")],
     ids=["controller", "nodes"],
 )
-def test_a_failed_return_to_munge_is_rolled_back_everywhere(modern, cluster, site, draft, witness, fault, plugin):
+def test_a_failed_return_to_munge_is_rolled_back_everywhere(auth_slurm, cluster, site, draft, witness, fault, plugin):
     del draft.config["AuthType"]
     draft.config.update(fault)
     invocations = witness.invocations()
@@ -138,7 +151,7 @@ def test_a_failed_return_to_munge_is_rolled_back_everywhere(modern, cluster, sit
     assert site.deploy().changed == 0
 
 
-def test_the_way_back_to_munge(modern, site, witness):
+def test_the_way_back_to_munge(auth_slurm, site, witness):
     del site.config["AuthType"]
     site.deploy()
     assert witness.live("AuthType") == "auth/munge"

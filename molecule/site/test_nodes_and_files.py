@@ -9,9 +9,26 @@ OWN_TOPOLOGY = "SwitchName=ours Nodes=c0"
 CLOUD = "until [ -e /srv/shared/power-cloud0 ]; do sleep 0.2; done; exec slurmd -D -b --conf-server ctl"
 
 
+def add_cloud_and_files(site, follow_manual):
+    site.config.pop("TopologyPlugin", None)
+    site.groups |= {"rack1": ["c0"], "rack2": []}
+    for heading in ("Topology", "Cloud and power-saved nodes", "Other files"):
+        follow_manual(site, heading)
+    site.vars["openhpc_topology"][1]["nodes"] = "cloud[0-1]"
+    site.vars["openhpc_files"] |= {
+        "/etc/slurm/resume": '#!/bin/sh\ntouch "/srv/shared/power-$1"\n',
+        "/etc/slurm/suspend": "#!/bin/sh\n",
+    }
+    site.config["SuspendTimeout"] = 1
+
+
+@pytest.fixture
+def cloud_and_files(site, follow_manual):
+    site.ensure(lambda site: add_cloud_and_files(site, follow_manual))
+
+
 def test_a_topology_of_the_site_is_left_alone(cluster, site, witness):
     cluster["ctl"].write("/etc/slurm/topology.conf", OWN_TOPOLOGY)
-    site.vars["openhpc_state_save_location"] = "/srv/shared/state"
     site.config["TopologyPlugin"] = "topology/tree"
     site.deploy()
     assert cluster["ctl"].output("cat /etc/slurm/topology.conf") == OWN_TOPOLOGY
@@ -28,16 +45,7 @@ def test_mistakes_are_all_named_before_any_write(draft, nothing_is_touched):
 
 
 def test_topology_cloud_nodes_and_files_arrive_under_a_job(cluster, site, witness, job, follow_manual):
-    del site.config["TopologyPlugin"]
-    site.groups |= {"rack1": ["c0"], "rack2": []}
-    for heading in ("Topology", "Cloud and power-saved nodes", "Other files"):
-        follow_manual(site, heading)
-    site.vars["openhpc_topology"][1]["nodes"] = "cloud[0-1]"
-    site.vars["openhpc_files"] |= {
-        "/etc/slurm/resume": '#!/bin/sh\ntouch "/srv/shared/power-$1"\n',
-        "/etc/slurm/suspend": "#!/bin/sh\n",
-    }
-    site.config["SuspendTimeout"] = 1
+    add_cloud_and_files(site, follow_manual)
     files = witness.files()
     assert site.deploy("--check").missing("topology.conf", "c0: write /etc/slurm/prolog", r"cloud\[0-1\]") == []
     assert witness.files() == files
@@ -52,7 +60,7 @@ def test_topology_cloud_nodes_and_files_arrive_under_a_job(cluster, site, witnes
     assert "starts" in cluster["c0"].output("journalctl -t prolog")
 
 
-def test_a_bad_served_file_is_rolled_back_with_the_scripts(cluster, draft, witness, job):
+def test_a_bad_served_file_is_rolled_back_with_the_scripts(cloud_and_files, cluster, draft, witness, job):
     prolog = cluster["c0"].output("cat /etc/slurm/prolog")
     draft.vars["openhpc_files"] |= {"acct_gather.conf": "NoSuchKey=1\n", "/etc/slurm/prolog": "#!/bin/sh\nexit 1\n"}
     assert draft.fail().missing("acct_gather.conf", "Rolled back") == []
@@ -60,7 +68,7 @@ def test_a_bad_served_file_is_rolled_back_with_the_scripts(cluster, draft, witne
     assert witness.job_state(job) == "RUNNING"
 
 
-def test_a_file_that_only_slurmd_rejects_is_rolled_back(cluster, site, draft, witness, job):
+def test_a_file_that_only_slurmd_rejects_is_rolled_back(cloud_and_files, cluster, site, draft, witness, job):
     packaged = cluster["ctl"].output("cat /etc/slurm/plugstack.conf")
     draft.vars["openhpc_files"]["plugstack.conf"] = "required /no/such/plugin.so\n"
     assert draft.fail().missing("cause.*SPANK plugin /no/such/plugin.so", "Rolled back") == []
@@ -70,7 +78,7 @@ def test_a_file_that_only_slurmd_rejects_is_rolled_back(cluster, site, draft, wi
     assert witness.job_state(job) == "RUNNING"
 
 
-def test_the_resume_program_starts_a_cloud_node(cluster, site, witness):
+def test_the_resume_program_starts_a_cloud_node(cloud_and_files, cluster, site, witness):
     cloud = cluster["cloud0"]
     cloud.output("base64 -d >/etc/munge/munge.key", cluster["ctl"].output("base64 /etc/munge/munge.key"))
     cloud.write("/etc/slurm/prolog", "#!/bin/sh\n")
@@ -83,7 +91,7 @@ def test_the_resume_program_starts_a_cloud_node(cluster, site, witness):
     cluster["ctl"].output("scontrol update NodeName=cloud0 State=POWER_DOWN")
 
 
-def test_a_node_that_slurm_powered_down_is_no_failure(cluster, site, witness):
+def test_a_node_that_slurm_powered_down_is_no_failure(cloud_and_files, cluster, site, witness):
     cluster["c0"].output("systemctl stop slurmd")
     cluster["ctl"].output("scontrol update NodeName=c0 State=POWER_DOWN")
     wait_until(lambda: witness.node_states()["c0"].endswith("~"), "c0 to power down", 120)
