@@ -47,12 +47,13 @@ def accounting(site, mended_on_failure):
 
 @pytest.fixture
 def conversion_is_due(accounting, cluster, site, draft):
-    """The next slurmdbd would convert the database, and the draft needs a drain and a new slurmdbd."""
+    """As after an upgrade in place: a new slurmdbd waits to convert the database. The draft needs a drain."""
     version = int(cluster["ctl"].output("mariadb -N slurm_acct_db", "SELECT version FROM convert_version_table"))
     set_version = "mariadb slurm_acct_db -e 'UPDATE convert_version_table SET version = {}'"
     cluster["ctl"].output(set_version.format(version - 1))
+    cluster["ctl"].output('program=$(readlink -f /usr/sbin/slurmdbd); cp "$program" /tmp/new; mv /tmp/new "$program"')
     draft.config["SlurmdSpoolDir"] = "/var/spool/elsewhere"
-    draft.vars |= {"openhpc_on_busy": "drain", "openhpc_slurmdbd_config": {"PurgeJobAfter": "12months"}}
+    draft.vars["openhpc_on_busy"] = "drain"
     yield
     cluster["ctl"].output(set_version.format(version))
     site.deploy(tasks=[RUNTIME])
@@ -145,14 +146,14 @@ def test_a_busy_database_restarts_nothing(accounting, cluster, site, witness, fa
         return int(cluster["ctl"].output("mariadb --skip-column-names", query))
 
     invocations = witness.invocations()
-    # The server notices within seconds that the client of a SLEEP has gone, and then lifts its locks.
+    # The lock may queue behind a transaction of slurmdbd, and then holds other readers up all the same.
     lock = "systemd-run --unit=busy mariadb slurm_acct_db -e 'LOCK TABLES cluster_table WRITE; DO SLEEP(600)'"
     fault("ctl", lock, "systemctl stop busy || :")
-    wait_until(lambda: count("state = 'User sleep'"), "the lock")
+    wait_until(lambda: count("db = 'slurm_acct_db' AND user = 'root' AND command = 'Query'"), "the lock")
 
     with ThreadPoolExecutor() as background:
         play = background.submit(site.play, tasks=[RUNTIME])
-        wait_until(lambda: play.done() or count("state LIKE 'Waiting for table%' AND time >= 8"), "a long wait", 300)
+        wait_until(lambda: play.done() or count("user = 'slurm' AND command = 'Query' AND time >= 8"), "a long wait", 300)
         cluster["ctl"].output("systemctl stop busy")
 
     assert witness.started_since(invocations) == set()
@@ -173,6 +174,7 @@ def test_restart_spares_a_slurmdbd_that_its_file_cannot_start(accounting, cluste
 
 
 def test_slurmdbd_moves_to_a_host_of_its_own_and_takes_tokens(accounting, cluster, site, witness):
+    wait_for_record(cluster, witness.submit("", "true"), "COMPLETED")
     site.groups["database"] = ["db"]
     site.vars |= {
         "openhpc_slurmdbd_host": "db",

@@ -18,13 +18,14 @@ def send_bad_credentials(c0):
     """Until the units knock and other are stopped. slurmd logs only to its file."""
     count = "grep -c 'Munge decode failed' /var/log/slurmd-c0.log"
     before = int(c0.run(count).stdout)
+    c0.output("systemctl reset-failed")
     c0.output("head -c 128 /dev/urandom >/run/other.key && chmod 600 /run/other.key")
     c0.output(
-        "systemd-run --collect --unit=other munged -F --force --key-file=/run/other.key -S /run/other --pid-file=/run/o.pid"
+        "systemd-run --unit=other munged -F --force --key-file=/run/other.key -S /run/other --pid-file=/run/o.pid"
     )
     c0.output("(cat /run/slurm/conf/slurm.conf; echo AuthInfo=socket=/run/other) >/run/other.conf")
     c0.output(
-        "systemd-run --collect --unit=knock -E SLURM_CONF=/run/other.conf sh -c 'while :; do scontrol show slurmd; sleep 1; done'"
+        "systemd-run --unit=knock -E SLURM_CONF=/run/other.conf sh -c 'while :; do scontrol show slurmd; sleep 1; done'"
     )
     wait_until(lambda: int(c0.run(count).stdout) > before, "slurmd to refuse a credential")
 
