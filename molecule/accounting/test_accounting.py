@@ -153,7 +153,9 @@ def test_a_busy_database_restarts_nothing(accounting, cluster, site, witness, fa
 
     with ThreadPoolExecutor() as background:
         play = background.submit(site.play, tasks=[RUNTIME])
-        wait_until(lambda: play.done() or count("user = 'slurm' AND command = 'Query' AND time >= 8"), "a long wait", 300)
+        wait_until(
+            lambda: play.done() or count("user = 'slurm' AND command = 'Query' AND time >= 8"), "a long wait", 300
+        )
         cluster["ctl"].output("systemctl stop busy")
 
     assert witness.started_since(invocations) == set()

@@ -1,9 +1,8 @@
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lab import wait_until
+from lab import stalled_plays, wait_until
 
 pytestmark = pytest.mark.usefixtures("runtime_only", "mended_on_failure")
 
@@ -71,24 +70,23 @@ def test_a_drain_that_times_out_changes_nothing(draft, witness, job, nothing_is_
 
 
 def test_a_second_play_leaves_the_drain_of_the_first(site, draft, witness, job):
-    remove_node(draft)
-    draft.vars["openhpc_on_busy"] = "drain"
-    seen = []
+    site.config["SlurmdSpoolDir"] = "/var/spool/first-play"
 
-    def play_beside_it():
-        if witness.node_states()["c0"] == "draining":
-            # The first play may drain again at once, so only the log shows every state in between.
-            journal = witness.follow_journal("ctl", "slurmctld")
-            site.play()
-            seen.extend([*re.findall(r"node c0 state set to (\w+)", journal()), witness.node_states()["c0"]])
-        return seen
+    with ThreadPoolExecutor() as background:
+        first = background.submit(site.deploy, "--extra-vars=openhpc_on_busy=drain")
+        try:
+            wait_until(lambda: first.done() or witness.node_states()["c0"] == "draining", "c0 to drain")
+            # Left to run, the first play would drain c0 again at once, and hide that it had been in service.
+            with stalled_plays():
+                draft.play()
+                states = witness.node_states()
+        finally:
+            witness.cancel_all_jobs()
+        first.result()
 
-    assert draft.play(kill_when=play_beside_it).rc is None
-    assert {state.lower() for state in seen} == {"draining"}
-
-    site.deploy()
-    assert witness.serving_nodes() == ["c0", "c1"], "the drain of a play that was killed stays for ever"
-    assert witness.job_state(job) == "RUNNING"
+    assert states["c0"] == "draining"
+    assert witness.live("SlurmdSpoolDir") == "/var/spool/first-play"
+    assert witness.serving_nodes() == ["c0", "c1"]
 
 
 def test_drain_waits_for_the_job_and_keeps_an_admins_drain(cluster, site, witness):

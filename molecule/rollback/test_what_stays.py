@@ -58,29 +58,32 @@ def test_slurmd_keeps_the_sites_options(cluster, site):
     assert "-n 5" in arguments
 
 
-class TestAFileThatIsWrittenAnew:
-    @pytest.fixture(scope="class", autouse=True)
-    def rewritten(self, cluster, site):
-        controller = cluster["ctl"]
-        for name, value in (("user.ticket", b"4711"), ("system.posix_acl_access", ACL)):
-            controller.output("python3 -", f"import os; os.setxattr('/etc/slurm/slurm.conf', {name!r}, {value!r})")
-        controller.output("chown daemon /etc/slurm && chown slurm /etc/slurm/cgroup.conf")
-        controller.output("chmod 600 /etc/slurm/cgroup.conf")
-        site.config["MinJobAge"] = 311
-        site.vars["openhpc_cgroup_config"]["AllowedSwapSpace"] = 11
-        site.deploy()
-        assert "MinJobAge=311" in controller.output("cat /etc/slurm/slurm.conf")
-        assert "AllowedSwapSpace=11" in controller.output("cat /etc/slurm/cgroup.conf")
+@pytest.fixture(scope="module")
+def rewritten(cluster, site):
+    """An admin has adjusted the files and their folder, and a change has then written them anew."""
+    controller = cluster["ctl"]
+    for name, value in (("user.ticket", b"4711"), ("system.posix_acl_access", ACL)):
+        controller.output("python3 -", f"import os; os.setxattr('/etc/slurm/slurm.conf', {name!r}, {value!r})")
+    controller.output("chown daemon /etc/slurm && chown slurm /etc/slurm/cgroup.conf")
+    controller.output("chmod 600 /etc/slurm/cgroup.conf")
+    site.config["MinJobAge"] = 311
+    site.vars["openhpc_cgroup_config"]["AllowedSwapSpace"] = 11
+    site.deploy()
+    assert "MinJobAge=311" in controller.output("cat /etc/slurm/slurm.conf")
+    assert "AllowedSwapSpace=11" in controller.output("cat /etc/slurm/cgroup.conf")
 
-    @pytest.mark.parametrize(
-        ("name", "value"), [("user.ticket", b"4711"), ("system.posix_acl_access", ACL)], ids=["attribute", "acl"]
-    )
-    def test_it_keeps_its_extended_attributes(self, cluster, name, value):
-        script = f"import os; print(os.getxattr('/etc/slurm/slurm.conf', {name!r}).hex())"
-        assert cluster["ctl"].run("python3 -", script).stdout.strip() == value.hex()
 
-    def test_it_keeps_a_private_mode(self, cluster):
-        assert cluster["ctl"].output("stat -c '%U %a' /etc/slurm/cgroup.conf") == "slurm 600"
+@pytest.mark.parametrize(
+    ("name", "value"), [("user.ticket", b"4711"), ("system.posix_acl_access", ACL)], ids=["attribute", "acl"]
+)
+def test_a_file_keeps_its_extended_attributes(rewritten, cluster, name, value):
+    script = f"import os; print(os.getxattr('/etc/slurm/slurm.conf', {name!r}).hex())"
+    assert cluster["ctl"].run("python3 -", script).stdout.strip() == value.hex()
 
-    def test_its_folder_keeps_its_owner(self, cluster):
-        assert cluster["ctl"].output("stat -c %U /etc/slurm") == "daemon"
+
+def test_a_file_keeps_a_private_mode(rewritten, cluster):
+    assert cluster["ctl"].output("stat -c '%U %a' /etc/slurm/cgroup.conf") == "slurm 600"
+
+
+def test_the_folder_keeps_its_owner(rewritten, cluster):
+    assert cluster["ctl"].output("stat -c %U /etc/slurm") == "daemon"

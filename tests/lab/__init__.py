@@ -4,7 +4,7 @@ from .cluster import Cluster
 from .declaration import ROLE, RUNTIME, WITHOUT_CGROUPS, Site
 from .host import Host
 from .image import SUITES, Image
-from .play import PlayResult
+from .play import PlayResult, stalled_plays
 from .system import CHECKOUT, LabError, wait_until
 from .witness import Witness
 
@@ -21,5 +21,6 @@ __all__ = [
     "PlayResult",
     "Site",
     "Witness",
+    "stalled_plays",
     "wait_until",
 ]

@@ -8,12 +8,14 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 RECAP = re.compile(r"^(\S+) +: (ok=\d+.*)$", re.MULTILINE)
 ROUTINE = re.compile(r"^(PLAY|TASK|RUNNING HANDLER|included:|(ok|changed|skipping): \[[^]]*\]$|\S+ +: ok=\d)")
+
+_under_way: set[subprocess.Popen[bytes]] = set()
 
 
 @dataclass(frozen=True)
@@ -53,14 +55,16 @@ def run_playbook(
         play = subprocess.Popen(
             argv, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
+        _under_way.add(play)
         try:
             while (rc := play.poll()) is None and not (kill_when and kill_when()):
                 if time.monotonic() - started > timeout:
                     raise TimeoutError(f"the play still ran after {timeout:.0f} s:\n{log.read()}")
                 time.sleep(0.02)
         finally:
+            _under_way.remove(play)
             if play.poll() is None:
-                _kill_with_descendants(play.pid)
+                _signal(_stop_with_descendants(play.pid), signal.SIGKILL)
                 play.wait()
         result = PlayResult(rc, log.read(), time.monotonic() - started)
     # pytest shows this when a test fails.
@@ -68,11 +72,27 @@ def run_playbook(
     return result
 
 
-def _kill_with_descendants(pid: int) -> None:
-    """Ansible's workers leave the process group, so a signal to the group would let them finish their task."""
-    with contextlib.suppress(ProcessLookupError):
-        os.kill(pid, signal.SIGSTOP)
-        children = subprocess.run(["ps", "-o", "pid=", "--ppid", str(pid)], capture_output=True, check=False).stdout
-        for child in children.split():
-            _kill_with_descendants(int(child))
-        os.kill(pid, signal.SIGKILL)
+@contextlib.contextmanager
+def stalled_plays() -> Iterator[None]:
+    """Suspends the plays that this process has under way. What they have started on a host runs to its end."""
+    pids = [pid for play in list(_under_way) if play.poll() is None for pid in _stop_with_descendants(play.pid)]
+    try:
+        yield
+    finally:
+        _signal(pids, signal.SIGCONT)
+
+
+def _stop_with_descendants(pid: int) -> list[int]:
+    """Ansible's workers leave the process group, so a signal to the group would let them finish their task.
+
+    A stopped parent reaps no child, so none of the pids that this returns can go to another process.
+    """
+    _signal([pid], signal.SIGSTOP)
+    children = subprocess.run(["ps", "-o", "pid=", "--ppid", str(pid)], capture_output=True, check=False).stdout
+    return [*(each for child in children.split() for each in _stop_with_descendants(int(child))), pid]
+
+
+def _signal(pids: Sequence[int], number: int) -> None:
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
