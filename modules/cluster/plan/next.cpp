@@ -125,6 +125,7 @@ Strings without(Strings names, const Strings& sorted) {
 }
 
 Results::Results(const Outcomes& outcomes) {
+    bool started_database = false;
     for (const auto& outcome : outcomes) {
         const auto& host = outcome.host;
         // A host that gave no answer may have done all of its order, or any part.
@@ -156,6 +157,10 @@ Results::Results(const Outcomes& outcomes) {
         reached_controller = reached_controller || outcome.wave == Wave::controller;
         controller_loaded = controller_loaded || outcome.loaded || (unknown && outcome.wave == Wave::controller);
         conversion_due = conversion_due || !outcome.conversion_due.empty();
+        started_database = started_database || outcome.wave == Wave::database;
+    }
+    if (conversion_due && started_database) {
+        lasting.emplace_back("the conversion of the accounting database");
     }
     for (auto* hosts : {&failed, &unreachable, &changed, &broken, &working}) {
         *hosts = sorted_unique(std::move(*hosts));
