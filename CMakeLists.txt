@@ -71,6 +71,7 @@ target_link_options(slurmwright PRIVATE -static-libstdc++ -static-libgcc -Wl,--g
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/simulation)
 endif()
 if(SLURMWRIGHT_FUZZ)
   add_subdirectory(tests/fuzz)
