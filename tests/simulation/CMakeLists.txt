@@ -11,9 +11,6 @@ target_compile_definitions(simulated_cluster PUBLIC SOURCE_ROOT="${PROJECT_SOURC
 add_executable(simulation EXCLUDE_FROM_ALL ${tests})
 target_link_libraries(simulation PRIVATE unit_runner simulated_cluster Catch2::Catch2)
 set_target_properties(simulated_cluster simulation PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-# Catch2 takes long to optimise, and no time is spent in it.
-target_compile_options(simulation PRIVATE -O0)
-target_compile_options(unit_runner PRIVATE -O0)
 
 if(NOT SLURMWRIGHT_SANITIZERS)
   add_test(NAME simulation COMMAND ${PROJECT_SOURCE_DIR}/scripts/simulate)

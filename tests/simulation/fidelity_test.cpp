@@ -113,11 +113,12 @@ TEST_CASE("simulated clients print the recorded fields, in the recorded order an
         const auto lines = words(real.run("c0", {"scontrol", "show", what}).out, "\n");
         CHECK(lines.size() >= 4);
         for (const auto& line : lines) {
-            const bool is_time = line.ends_with(std::to_string(parse_integer(words(line).back()).value_or(-1))) &&
-                                 (contains(lower(line), "time ") || contains(line, " as of ") || contains(line, "PID"));
+            // 24.11 shows task/none as "(null)".
+            const bool varies = contains(lower(line), "time ") || contains(line, " as of ") || contains(line, "PID") ||
+                                line.ends_with("/none");
             CAPTURE(line);
             CHECK(contains(lower(release.recorded("show-" + what + ".txt")),
-                           lower(is_time ? line.substr(0, line.rfind(' ') + 1) : line + "\n")));
+                           lower(varies ? line.substr(0, line.rfind(' ') + 1) : line + "\n")));
         }
     }
     CHECK(words(real.run("c0", {"slurmd", "-C"}).out, "\n")[0] == words(release.recorded("slurmd-C.txt"), "\n")[0]);

@@ -212,8 +212,8 @@ PathInfo SimulatedHost::stat(const std::string& path) {
 
 std::optional<std::string> SimulatedHost::read(const std::string& path, std::size_t offset, std::size_t most) {
     return operate("read", path, false, [&](Mishap) -> std::optional<std::string> {
-        if (path == "/proc/self/mounts" || path == "/proc/mounts") {
-            return std::string("/dev/vda / ext4 rw 0 0\n") + (machine_.mounted ? "nas:/hpc /shared nfs4 rw 0 0\n" : "");
+        if (path == "/proc/meminfo") {
+            return fmt::format("MemTotal:        {} kB\n", machine_.memory_mb * 1024);
         }
         if (path == "/proc/self/mountinfo") {
             return std::string("20 1 254:0 / / rw - ext4 /dev/vda rw\n") +
@@ -232,6 +232,9 @@ std::optional<std::string> SimulatedHost::read(const std::string& path, std::siz
 
 Strings SimulatedHost::list(const std::string& folder) {
     return operate("list", folder, false, [&](Mishap) {
+        if (folder == "/sys/devices/system/cpu") { // no node is asked, so one CPU will do
+            return Strings{"cpu0"};
+        }
         if (const auto* found = look_up(folder); found != nullptr && !permits(*found, user_at(folder), 4)) {
             fail_at("list", folder, "Permission denied");
         }

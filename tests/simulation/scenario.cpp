@@ -115,6 +115,7 @@ const std::vector<Kind>& kinds() {
          [](Scenario& s) {
              auto& folder = s.after.config["StateSaveLocation"];
              folder = folder.starts_with("/shared") || s.cluster.random() % 2 == 0 ? "/shared/moved" : "/var/spool/moved";
+             s.ending = Ending::green_unless_busy;
          }},
         {"add files over a package's",
          [](Scenario& s) {

@@ -81,16 +81,19 @@ private:
                "this has another acct_gather.conf: ", service.name());
     }
 
-    void compare_nodes(const Conf& conf, const std::string& daemon) {
+    // Before 23.11 the set of nodes, and a slurmd's own cores, are those that the daemon started with.
+    void compare_nodes(const Service& service) {
+        const auto& daemon = service.name();
         auto declared = nodes_;
         if (site_.has_login_node && !cluster_.release->execs) {
             declared.emplace_back("login");
         }
-        auto known = conf.nodes;
+        auto known = service.started_on->nodes;
         std::erase(known, "nonesuch");
         demand(known == declared, "this knows other nodes: ", daemon);
         for (const auto& name : site_.groups.at("extra")) {
-            const auto* node = conf.parsed.node(name);
+            const bool is_fixed = name == machine_->name || service.program == Program::slurmctld;
+            const auto* node = (is_fixed ? service.started_on : service.loaded.conf)->parsed.node(name);
             demand(node == nullptr || node->definition->geometry.total_cores() == site_.extra_cores,
                    daemon + " knows other cores of ", name);
         }
@@ -103,7 +106,7 @@ private:
         }
         const auto& conf = *slurmctld->loaded.conf;
         compare_settings(*slurmctld);
-        compare_nodes(conf, "slurmctld");
+        compare_nodes(*slurmctld);
         demand(conf.values == Conf::of(cluster_.text(*machine_, conf_file))->values,
                "slurm.conf is not what slurmctld runs on");
         demand(slurmctld->port == conf.controller_port, "slurmctld listens on another port");
@@ -133,7 +136,7 @@ private:
             return;
         }
         compare_settings(*slurmd);
-        compare_nodes(*slurmd->started_on, "slurmd");
+        compare_nodes(*slurmd);
         const auto& conf = *slurmd->loaded.conf;
         demand(slurmd->port == conf.node_port, "slurmd listens on another port");
         for (const auto& server : words(slurmd->option("--conf-server"), ",")) {

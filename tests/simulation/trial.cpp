@@ -131,6 +131,10 @@ private:
                 const auto now = disk.find(path);
                 if (now == disk.end()) {
                     broken.push_back(fmt::format("{} on {} is gone", path, name));
+                } else if (path == conf_file) { // a node that cannot be observed keeps its old line, so there are others
+                    if (const auto* conf = Conf::of(*now->second.body); conf->malformed || conf->parsed.partitions.empty()) {
+                        broken.push_back(fmt::format("{} on {} is incomplete", path, name));
+                    }
                 } else if (scenario_.ending != Ending::red && scenario_.ending != Ending::red_until_mended &&
                            !same_content(now->second, old) && !same_content(now->second, next->second)) {
                     broken.push_back(fmt::format("{} on {} is neither the old nor the new", path, name));
