@@ -43,6 +43,9 @@ void find_loaded_files(System& system, ControllerState& state, std::optional<std
         if (!covered && (record.writing || !loaded.contains(name) || !is_older(name))) {
             loaded[name] = body;
         }
+        if (!covered && record.writing && lookup(state.disk, name) != body) {
+            state.unloaded = "it may have read another " + name;
+        }
     }
     for (const auto& [name, body] : state.disk) {
         const bool covered = name == slurm_conf || contains(on_disk.includes, name);
