@@ -160,6 +160,9 @@ Strings running_elsewhere(System& system, const World& world) {
 World observe_world(System& system, const Request& request, const RunState& state, std::vector<Observation> hosts,
                     Findings& findings) {
     World world{.hosts = std::move(hosts), .unobserved = Results(state.unobserved).failed};
+    if (request.stands_in()) {
+        take_out(world.hosts, request.declaration.control_host);
+    }
     if (request.purpose != Purpose::upgrade) {
         observe_decider(system, request, state, world);
     }
