@@ -84,12 +84,15 @@ bool may_lift(const Fences& fences, const RunSettings& run, const ControllerChan
     return fences.empty() || fences.owner == run.id || fences.lease() == change.abandoned_fences;
 }
 
-void lift_fences(const SlurmClient& client, ClusterRecord& record) {
+void lift_fences(const SlurmClient& client, ClusterRecord& record, const Strings& kept) {
     const auto live = client.nodes();
+    const auto stays = [&](const std::string& name) {
+        return lookup(live, name).invalid() || (live.contains(name) && std::ranges::binary_search(kept, name));
+    };
     auto nodes = record.fences.nodes;
     std::erase_if(nodes, [&](const std::string& name) {
         const auto& node = lookup(live, name);
-        return node.reason != fence_reason || !node.is("DRAIN") || node.invalid();
+        return node.reason != fence_reason || !node.is("DRAIN") || stays(name);
     });
     // RESUME would also bring back a node that went down meanwhile.
     update_nodes(client, nodes, {"State=UNDRAIN"});
@@ -99,7 +102,7 @@ void lift_fences(const SlurmClient& client, ClusterRecord& record) {
             client.update({"PartitionName=" + name, "State=" + before});
         }
     }
-    std::erase_if(record.fences.nodes, [&](const std::string& name) { return !lookup(live, name).invalid(); });
+    std::erase_if(record.fences.nodes, [&](const std::string& name) { return !stays(name); });
     record.fences.partitions.clear();
     record.fences.renewed_at = 0; // what is left is any run's to lift
     save_cluster_record(client.system(), record);

@@ -18,7 +18,8 @@ bool may_lift(const Fences& fences, const RunSettings& run, const ControllerChan
 
 // Resumes only what is still as the fences left it.
 // Slurm counts a node that it undrains as silent, until that has registered again.
-void lift_fences(const SlurmClient& client, ClusterRecord& record);
+// The nodes in `kept`, which is sorted, stay drained for a later run.
+void lift_fences(const SlurmClient& client, ClusterRecord& record, const Strings& kept);
 
 // Sets the partition states again that the record has kept for an admin.
 void restore_partition_states(const SlurmClient& client, ClusterRecord& record);

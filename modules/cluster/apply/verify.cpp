@@ -68,7 +68,8 @@ NodeReport await_planned_nodes(const SlurmClient& client, const RunState& state,
         std::ranges::copy_if(without(record.fences.nodes, results.failed), std::back_inserter(wait.optional),
                              [&](const std::string& name) { return lookup(report.nodes, name).responds(); });
         wait.optional = sorted_unique(wait.optional);
-        lift_fences(client, record);
+        // A node that has missed the change must be empty when the next run gives it to it.
+        lift_fences(client, record, results.halted || state.phase != Phase::change ? Strings{} : results.failed);
         found.lifted_fences = true;
         report = report.diagnostics.empty() ? await_nodes(client, wait) : report;
     }
