@@ -35,9 +35,9 @@ void with_accounting(Scenario& s) {
 }
 
 void with_files(Scenario& s) {
-    s.before.files = {{"plugstack.conf", "# The site's own.\n"},
-                      {package_script, "#!/bin/sh\necho site\n"},
-                      {"acct_gather.conf", "# None.\n"}};
+    s.before.files = {{"plugstack.conf", "optional /usr/lib/site.so depth=10\n"},
+                      {package_script, "#!/bin/sh\nsleep 10\n"},
+                      {"acct_gather.conf", "EnergyIPMIFrequency=10\n"}};
 }
 
 void on_shared_volume(Scenario& s) {
@@ -125,7 +125,7 @@ const std::vector<Kind>& kinds() {
         {"change files",
          [](Scenario& s) {
              for (auto& [name, body] : s.after.files) {
-                 body += "# Changed.\n";
+                 body = replace_all(body, "10", "20");
              }
          },
          with_files},
