@@ -122,7 +122,6 @@ TEST_CASE("a default of ours never moves live state") {
     Scenario cluster("24.11");
     cluster.options["config"] = {{"StateSaveLocation", "/var/spool/slurm"}, {"SlurmdSpoolDir", "/var/spool/slurm"}};
     cluster.converge();
-    cluster.controller.host.paths["/var/spool/slurm"] = {true, false, "slurm:slurm"};
     cluster.options["config"] = Json::object();
     CHECK(cluster.steps().empty());
     CHECK_THAT(cluster.warnings(), Contains("keeps its live StateSaveLocation=/var/spool/slurm"));

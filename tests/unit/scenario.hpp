@@ -51,7 +51,7 @@ public:
         record.settled_generation = 1;
         controller.serving = true;
         controller.host.files["/etc/slurm"] = {{true, false, "root:root"}};
-        controller.state_folders["/var/spool/slurmctld"] = {true, true, 1, true};
+        controller.state_folders[target.after.value("StateSaveLocation")] = {true, true, 1, true};
         run_on(controller.host, slurmctld, loaded.controller());
         for (auto& [name, host] : hosts) {
             run_on(host, slurmd, loaded.node(name));
@@ -66,9 +66,10 @@ public:
         const auto asked = request(findings);
         const auto seen = world(asked, findings);
         check_world(asked, seen, findings);
-        if (findings.errors.empty()) {
-            plan = make_plan(asked, seen, {.run = asked.run, .decider = "ctl"}, findings);
+        if (!findings.errors.empty()) {
+            return {"refused"};
         }
+        plan = make_plan(asked, seen, {.run = asked.run, .decider = "ctl"}, findings);
         if (const auto& change = plan.state.controller; plan.guarded) {
             const auto risks =
                 find_risks(find_hazards(seen.target.before, seen.target.after, controller, change.guard), queue);
@@ -144,6 +145,7 @@ private:
         const auto rendering = render(asked.declaration, host_facts(asked, seen), before, found);
         const Config declared(declared_files(controller, rendering));
         validate_config(declared, rendering, controller.daemon().release(), {}, found);
+        validate_against_hosts(declared, rendering, asked.declaration, host_facts(asked, seen), found);
         seen.target = declared_target(asked, seen, before, declared, rendering, "", found);
         return seen;
     }
