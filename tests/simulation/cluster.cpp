@@ -21,7 +21,8 @@ Machine& Cluster::add_machine(const std::string& name, const std::vector<Program
         put(machine, folder, {});
     }
     put(machine, "/etc/munge", {.owner = "munge:munge", .mode = 0700});
-    for (const auto* folder : {"/var/lib/slurm", "/var/lib/slurm/slurmctld", "/var/lib/slurm/slurmd", "/var/log/slurm"}) {
+    for (const auto* folder :
+         {"/var/lib/slurm", "/var/lib/slurm/slurmctld", "/var/lib/slurm/slurmd", "/var/log/slurm"}) {
         put(machine, folder, {.owner = "slurm:slurm"});
     }
     put(machine, key_file, {body_of("The key that the package made on the host " + name), "munge:munge", 0600});

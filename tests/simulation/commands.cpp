@@ -124,7 +124,8 @@ private:
     Output munge() {
         const auto& munged = machine_[Program::munged];
         if (!munged.listens()) {
-            return failed(R"(munge: Error: Failed to access "/run/munge/munge.socket.2": No such file or directory)", 6);
+            return failed(R"(munge: Error: Failed to access "/run/munge/munge.socket.2": No such file or directory)",
+                          6);
         }
         const auto credential = fmt::format("MUNGE:{}:\n", std::hash<std::string>()(*munged.key));
         if (words_[0] == "munge") {
@@ -156,7 +157,7 @@ private:
 
     bool find_configuration() {
         const auto& named = lookup(command_.environment, "SLURM_CONF");
-        const auto& path = !named.empty()                                 ? named
+        const auto& path = !named.empty()                                  ? named
                            : cluster_.file(machine_, conf_file) != nullptr ? conf_file
                                                                            : served_folder + "/slurm.conf";
         conf_ = Conf::of(named == Command::private_path ? command_.private_file : cluster_.text(machine_, path));
@@ -198,10 +199,10 @@ private:
         if (controller_ != nullptr && answers(*controller_, daemon()) && cluster_.in_charge() == controller_) {
             return true;
         }
-        refusal_ = failed(controller_ == nullptr ? "error: Unable to contact slurm controller (connect failure)"
-                          : daemon().activity == Activity::rereading
-                              ? "error: Socket timed out on send/recv operation"
-                              : "error: Zero Bytes were transmitted or received");
+        refusal_ =
+            failed(controller_ == nullptr ? "error: Unable to contact slurm controller (connect failure)"
+                   : daemon().activity == Activity::rereading ? "error: Socket timed out on send/recv operation"
+                                                              : "error: Zero Bytes were transmitted or received");
         return false;
     }
     Service& daemon() { return (*controller_)[Program::slurmctld]; }
@@ -314,8 +315,8 @@ private:
         static std::map<std::pair<const Release*, const Conf*>, std::string> known;
         auto& settings = known[{cluster_.release, &conf}];
         if (settings.empty()) {
-            static const std::set<std::string> always{"authtype", "plugindir",      "slurmctldport", "slurmdport",
-                                                      "slurmdtimeout", "slurm_conf",    "slurm_version"};
+            static const std::set<std::string> always{"authtype",      "plugindir",  "slurmctldport", "slurmdport",
+                                                      "slurmdtimeout", "slurm_conf", "slurm_version"};
             for (const auto& [label, recorded] : recorded_settings(*cluster_.release)) {
                 const auto key = lower(trim(label.substr(0, label.find('='))));
                 if (conf.values.contains(key) || always.contains(key)) {
@@ -412,7 +413,8 @@ private:
 bool has_program(const Machine& machine, std::string_view name) {
     static const Strings everywhere{"munge", "unmunge", "scontrol", "squeue", "sacctmgr", "journalctl", "systemctl"};
     return contains(everywhere, name) || (name == "mariadb" && machine[Program::slurmdbd].installed) ||
-           std::ranges::any_of(machine.services, [&](const Service& one) { return one.installed && one.name() == name; });
+           std::ranges::any_of(machine.services,
+                               [&](const Service& one) { return one.installed && one.name() == name; });
 }
 
 Output run_command(Cluster& cluster, Machine& machine, const Command& command) {

@@ -34,6 +34,9 @@ pid_t start_worker(const std::vector<std::size_t>& seeds, std::size_t runs_per_s
     }
     Exploration share;
     for (const auto seed : seeds) {
+        if (!contains(Scenario::kind_of(seed), setting("CHANGE"))) {
+            continue;
+        }
         try {
             share.add(explore(seed, runs_per_seed));
         } catch (const std::exception& error) {
@@ -89,7 +92,7 @@ TEST_CASE("every promise holds, whichever operations fail, hang or are the last 
         fmt::print("FAILED {}\n", failure);
     }
     CHECK(all.failures.empty());
-    CHECK(all.runs >= runs);
+    CHECK(all.runs >= (setting("CHANGE").empty() ? runs : 1));
 }
 
 TEST_CASE("one run, with a trace", "[.replay]") {

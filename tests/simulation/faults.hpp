@@ -41,7 +41,8 @@ struct Circumstances {
     Faults faults = {};
     std::function<void()> meanwhile = {}; // before each operation
     bool trace = false;
-    std::vector<bool> operations = {}; // so far: whether each could change something
+    std::function<void()> while_asleep = {}; // and without a lock
+    std::vector<bool> operations = {};       // so far: whether each could change something
 
     Mishap next(bool changes) {
         const auto found = std::ranges::find(faults, operations.size(), &Fault::operation);

@@ -244,7 +244,8 @@ TEST_CASE("a change starts the same daemons, and is refused for the same jobs, a
             }
         }
     }
-    CHECK((started.empty() ? "nothing" : join({started.begin(), started.end()}, ", ")) == observed[release.execs ? 2 : 1]);
+    CHECK((started.empty() ? "nothing" : join({started.begin(), started.end()}, ", ")) ==
+          observed[release.execs ? 2 : 1]);
     CHECK(cluster.harm == Strings{});
 }
 

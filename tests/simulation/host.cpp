@@ -80,6 +80,9 @@ auto SimulatedHost::operate(std::string_view name, std::string_view subject, boo
 
 void SimulatedHost::sleep(Seconds time) {
     cluster_.pass(time.count());
+    if (circumstances_.while_asleep && lock_.expired()) {
+        circumstances_.while_asleep();
+    }
     if (cluster_.now - began_ > endless) {
         cluster_.harm.push_back("a call on " + machine_.name + " never ends");
         end(Mishap::kills_play);
@@ -136,7 +139,8 @@ Process SimulatedHost::process(int pid) {
                        .arguments = service->arguments,
                        .waits_for_disk = works && service->activity == Activity::stopping,
                        // One that saves its state to a slow disk uses no CPU time.
-                       .work = works && service->activity != Activity::stopping ? cluster_.now - service->started_at : 0};
+                       .work =
+                           works && service->activity != Activity::stopping ? cluster_.now - service->started_at : 0};
     });
 }
 
@@ -161,9 +165,8 @@ std::string SimulatedHost::user_at(const std::string& path) const {
     if (!cluster_.volume.squashes_root || !machine_.mounted || !is_within(path, Volume::mount_point)) {
         return "root";
     }
-    const auto found = std::ranges::find_if(stand_ins_, [&](const auto& entry) {
-        return is_within(path, entry.first) || path == parent_of(entry.first);
-    });
+    const auto found = std::ranges::find_if(
+        stand_ins_, [&](const auto& entry) { return is_within(path, entry.first) || path == parent_of(entry.first); });
     return found == stand_ins_.end() ? "nobody" : found->second;
 }
 
@@ -249,9 +252,11 @@ std::string SimulatedHost::stage(const std::string& path, std::string_view conte
         const auto* old = look_up(path);
         const bool torn = is_kill(mishap);
         File file{body_of(std::string(content.substr(0, torn ? content.size() / 2 : content.size()))),
-                  old != nullptr ? old->owner : user + ":" + user, old != nullptr ? old->mode : 0644, cluster_.now, torn};
+                  old != nullptr ? old->owner : user + ":" + user, old != nullptr ? old->mode : 0644, cluster_.now,
+                  torn};
         apply(file, path, access);
-        auto name = fmt::format("{}/.{}.{}.staged", parent_of(path), path.substr(path.rfind('/') + 1), ++cluster_.counter);
+        auto name =
+            fmt::format("{}/.{}.{}.staged", parent_of(path), path.substr(path.rfind('/') + 1), ++cluster_.counter);
         if (mishap != Mishap::fails && mishap != Mishap::fails_after) {
             cluster_.put(machine_, name, std::move(file));
         }
@@ -314,13 +319,15 @@ void SimulatedHost::set_access(const std::string& path, const Access& access) {
     });
 }
 
-// Calls never overlap here, so nobody else has it.
+// A call runs during another only while that has no lock, so nobody else has it.
 Lock SimulatedHost::try_lock(const std::string& path, bool /*exclusive*/) {
     return operate("lock", path, false, [&](Mishap) {
         if (look_up(path) == nullptr) {
             fail_at("lock", path, "No such file or directory");
         }
-        return Lock(std::make_shared<int>());
+        const Lock lock = std::make_shared<int>();
+        lock_ = lock;
+        return Lock(lock);
     });
 }
 

@@ -69,6 +69,7 @@ private:
     Circumstances& circumstances_;
     double began_;
     std::map<std::string, std::string> stand_ins_;
+    std::weak_ptr<void> lock_;
     Mishap killed_by_ = Mishap::none;
 };
 

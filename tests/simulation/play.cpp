@@ -32,8 +32,9 @@ Declared::Declared(Site of, const Release& release, const Reach& reach)
 std::string Report::text() const {
     auto lines = verdicts;
     for (const auto& one : diagnostics) {
-        lines.push_back(fmt::format("{} [{}] cause: {}. now: {}", replace_all(one.summary, "{hosts}", join(one.hosts, ",")),
-                                    one.kind, one.cause, one.now));
+        lines.push_back(fmt::format("{} [{}] cause: {}. now: {}",
+                                    replace_all(one.summary, "{hosts}", join(one.hosts, ",")), one.kind, one.cause,
+                                    one.now));
     }
     std::ranges::reverse(lines);
     return killed ? "killed" : green() ? "green" : join(lines, " | ");
@@ -139,8 +140,8 @@ void Play::plan(const std::string& host) {
         findings.throw_errors();
         return answer;
     });
-    const bool has_stand_in = std::ranges::any_of(
-        input_.observations, [](const Observation& seen) { return contains(seen.hosts, "ctl2"); });
+    const bool has_stand_in =
+        std::ranges::any_of(input_.observations, [](const Observation& seen) { return contains(seen.hosts, "ctl2"); });
     if (!planned && lost.unreachable && host == "ctl" && has_stand_in && !input_.state) {
         tasks_.emplace_back([this] { plan("ctl2"); });
     } else if (!planned) {
@@ -182,7 +183,8 @@ void Play::follow(const Round& round) {
             continue;
         }
         for (const auto& [host, order] : orders_[wave]) {
-            tasks_.emplace_back([this, wave, host = host] { wave == Wave::observe ? observe(host, true) : take(wave, host); });
+            tasks_.emplace_back(
+                [this, wave, host = host] { wave == Wave::observe ? observe(host, true) : take(wave, host); });
         }
         if (wave == Wave::backup) {
             tasks_.emplace_back([this] { back_up(); });

@@ -40,7 +40,7 @@ struct Report {
     Strings changes = {}; // the steps of its plans that change something
 
     [[nodiscard]] bool green() const { return !killed && diagnostics.empty() && verdicts.empty(); }
-    [[nodiscard]] bool refused() const { return std::ranges::count(diagnostics, "refused", &Diagnostic::kind) > 0; }
+    [[nodiscard]] bool refused() const { return says("[refused]") || says("[superseded]"); }
     [[nodiscard]] bool says(std::string_view phrase) const { return contains(text(), phrase); }
     [[nodiscard]] std::string text() const;
 };
@@ -61,7 +61,8 @@ private:
 
     // Absent if the module gave no answer, and then `lost` says why.
     template <class Module>
-    auto call(const std::string& host, Outcome& lost, Module module) -> std::optional<decltype(module(std::declval<System&>()))>;
+    auto call(const std::string& host, Outcome& lost, Module module)
+        -> std::optional<decltype(module(std::declval<System&>()))>;
     template <class Value>
     Value carried(Value value) const;
 

@@ -85,7 +85,8 @@ const std::vector<Kind>& kinds() {
              s.restarts_nothing = !s.before.has_backup_controller;
          }},
         {"a parameter that slurmctld reads at its start", sets("SchedulerType", "sched/builtin")},
-        {"a parameter that slurmd reads at its start", sets("ProctrackType", "proctrack/pgid", Ending::green_unless_busy)},
+        {"a parameter that slurmd reads at its start",
+         sets("ProctrackType", "proctrack/pgid", Ending::green_unless_busy)},
         {"SlurmdSpoolDir", sets("SlurmdSpoolDir", "/var/lib/slurm/spool", Ending::green_unless_busy)},
         {"add a node", [](Scenario& s) { s.after.groups["extra"].emplace_back("c3"); }},
         {"remove a node", remove_node},
@@ -114,7 +115,8 @@ const std::vector<Kind>& kinds() {
         {"move the state",
          [](Scenario& s) {
              auto& folder = s.after.config["StateSaveLocation"];
-             folder = folder.starts_with("/shared") || s.cluster.random() % 2 == 0 ? "/shared/moved" : "/var/spool/moved";
+             folder =
+                 folder.starts_with("/shared") || s.cluster.random() % 2 == 0 ? "/shared/moved" : "/var/spool/moved";
              s.ending = Ending::green_unless_busy;
          }},
         {"add files over a package's",
@@ -134,8 +136,7 @@ const std::vector<Kind>& kinds() {
          [](Scenario& s) { s.before.database_host.clear(); }},
         {"slurmdbd's port", [](Scenario& s) { s.after.database_port = 6919; }, with_accounting},
         {"slurmdbd.conf", [](Scenario& s) { s.after.database_config["PurgeJobAfter"] = "12months"; }, with_accounting},
-        {"a busy database",
-         [](Scenario& s) { s.cluster.database.busy = s.restarts_nothing = true; }, with_accounting},
+        {"a busy database", [](Scenario& s) { s.cluster.database.busy = s.restarts_nothing = true; }, with_accounting},
         {"a conversion", age_database, with_accounting},
         {"a conversion whose backup fails",
          [](Scenario& s) {
@@ -187,7 +188,8 @@ const std::vector<Kind>& kinds() {
         {"the playbook restart, with a bad file on disk",
          [](Scenario& s) {
              auto& controller = s.cluster["ctl"];
-             s.cluster.write(controller, conf_file, s.cluster.text(controller, conf_file) + "JobSubmitPlugins=nosuch\n");
+             s.cluster.write(controller, conf_file,
+                             s.cluster.text(controller, conf_file) + "JobSubmitPlugins=nosuch\n");
              s.reach.purpose = "restart";
              s.ending = Ending::red;
              s.is_healthy = false;
@@ -222,6 +224,7 @@ const std::vector<Kind>& kinds() {
          [](Scenario& s) {
              s.rival = s.before;
              s.after.on_busy = "drain";
+             s.cluster.submit({.partition = "main", .required_node = "c1", .duration = 11});
              remove_node(s);
          }},
         {"two plays with two changes",
@@ -274,6 +277,10 @@ void drain_as_admin(Scenario& s) {
 
 std::size_t Scenario::seeds_per_round() {
     return 2 * kinds().size();
+}
+
+const std::string& Scenario::kind_of(std::size_t seed) {
+    return kinds()[seed / 2 % kinds().size()].title;
 }
 
 Scenario Scenario::plain(const Release& release) {

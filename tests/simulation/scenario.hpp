@@ -22,7 +22,7 @@ struct Scenario {
     Backup backup = Backup::none;
     Ending ending = Ending::green;
     bool deployed = true;
-    bool is_healthy = true;    // `before` is live as the play begins
+    bool is_healthy = true; // `before` is live as the play begins
     bool restarts_nothing = false;
     std::optional<Site> rival = {}; // of a second play at the same time
     std::function<void(Cluster&)> mend = {};
@@ -33,6 +33,7 @@ struct Scenario {
     static Scenario plain(const Release& release);
     // The same seed gives the same scenario. The kind of change and the release go round; the rest is drawn.
     static Scenario from_seed(std::size_t seed);
+    static const std::string& kind_of(std::size_t seed);
     // So many seeds in a row have every kind of change on both releases.
     static std::size_t seeds_per_round();
 };

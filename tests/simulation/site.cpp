@@ -223,16 +223,15 @@ Json Site::variables(const std::string& host, const Release& release) const {
         }
     }
     for (const auto& [name, members] : partitions) {
-        options["partitions"].push_back({{"name", name}, {"nodegroups", members}, {"default", name == "main" ? "YES" : "NO"}});
+        options["partitions"].push_back(
+            {{"name", name}, {"nodegroups", members}, {"default", name == "main" ? "YES" : "NO"}});
     }
     if (!database_host.empty()) {
-        options["databases"][database_host] = {{"slurmdbd_host", database_host},
-                                               {"slurmdbd_port", database_port},
-                                               {"slurmdbd_mysql_host", "localhost"},
-                                               {"slurmdbd_mysql_database", "slurm_acct_db"},
-                                               {"slurmdbd_mysql_username", "slurm"},
-                                               {"slurmdbd_mysql_password", database_password},
-                                               {"slurmdbd_config", database_config}};
+        options["databases"][database_host] = {
+            {"slurmdbd_host", database_host},     {"slurmdbd_port", database_port},
+            {"slurmdbd_mysql_host", "localhost"}, {"slurmdbd_mysql_database", "slurm_acct_db"},
+            {"slurmdbd_mysql_username", "slurm"}, {"slurmdbd_mysql_password", database_password},
+            {"slurmdbd_config", database_config}};
     }
     return options;
 }

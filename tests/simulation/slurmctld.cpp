@@ -13,8 +13,9 @@ std::string state_head(const Release& release) {
 
 // Only 24.11 has ids. Without a database the controller invents one.
 std::string cluster_identity(const Release& release, const Conf& conf) {
-    return release.execs ? fmt::format("{}|{}", conf["clustername"], conf.accounting_port != 0 ? database_cluster_id : "3928")
-                         : conf["clustername"];
+    return release.execs
+               ? fmt::format("{}|{}", conf["clustername"], conf.accounting_port != 0 ? database_cluster_id : "3928")
+               : conf["clustername"];
 }
 
 } // namespace

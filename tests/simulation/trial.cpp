@@ -69,6 +69,8 @@ private:
             return traced("the play", play.finish());
         }
         Circumstances spared{{}, circumstances.meanwhile, trace_};
+        // A play that waits to see whether a fence's owner is alive must be able to see that.
+        spared.while_asleep = [&] { std::ignore = play.waits_for_jobs() && play.step(); };
         Play rival(cluster_, *trial_.rival_, options, spared);
         for (auto head_start = cluster_.random() % 10; head_start > 0 && play.step(); --head_start) {
         }
@@ -77,7 +79,8 @@ private:
             const bool waits = play.waits_for_jobs();
             const auto fenced = fences();
             (rivals_turn ? rival : play).step();
-            if (rivals_turn && waits && circumstances.faults.empty() && fences().size() < fenced.size()) {
+            if (rivals_turn && waits && play.waits_for_jobs() && circumstances.faults.empty() &&
+                fences().size() < fenced.size()) {
                 note("a play lifted the fence of another that was waiting for jobs", fenced);
             }
         }
@@ -131,8 +134,10 @@ private:
                 const auto now = disk.find(path);
                 if (now == disk.end()) {
                     broken.push_back(fmt::format("{} on {} is gone", path, name));
-                } else if (path == conf_file) { // a node that cannot be observed keeps its old line, so there are others
-                    if (const auto* conf = Conf::of(*now->second.body); conf->malformed || conf->parsed.partitions.empty()) {
+                } else if (path ==
+                           conf_file) { // a node that cannot be observed keeps its old line, so there are others
+                    if (const auto* conf = Conf::of(*now->second.body);
+                        conf->malformed || conf->parsed.partitions.empty()) {
                         broken.push_back(fmt::format("{} on {} is incomplete", path, name));
                     }
                 } else if (scenario_.ending != Ending::red && scenario_.ending != Ending::red_until_mended &&
@@ -151,7 +156,8 @@ private:
             const auto& old_files = scenario_.cluster.machines[i].disk;
             for (const auto& [path, file] : machine.disk) {
                 const auto old = file.body && is_configuration(path) ? old_files.find(path) : old_files.begin();
-                if (file.body && is_configuration(path) && (old == old_files.end() || !same_content(file, old->second))) {
+                if (file.body && is_configuration(path) &&
+                    (old == old_files.end() || !same_content(file, old->second))) {
                     changed.push_back(fmt::format("{} on {} was written", path, machine.name));
                 }
             }
@@ -197,7 +203,8 @@ private:
             check_live("the play says \"Rolled back\", yet", scenario_.before, scenario_.before.hosts());
         }
         if (report.says("Nothing was changed")) {
-            for (const auto& facts : {changed_files(), disturbed_daemons(), fences()}) {
+            const bool owns_up = report.says("What this run drained stays so until the next run");
+            for (const auto& facts : {changed_files(), disturbed_daemons(), owns_up ? Strings{} : fences()}) {
                 note("the play says \"Nothing was changed\", yet", facts);
             }
         }
@@ -271,7 +278,8 @@ private:
 
 Trial::Trial(std::size_t seed)
     : scenario_(Scenario::from_seed(seed)), before_(scenario_.before, *scenario_.cluster.release),
-      after_(scenario_.after, *scenario_.cluster.release), asked_(scenario_.after, *scenario_.cluster.release, scenario_.reach) {
+      after_(scenario_.after, *scenario_.cluster.release),
+      asked_(scenario_.after, *scenario_.cluster.release, scenario_.reach) {
     if (scenario_.rival) {
         rival_.emplace(*scenario_.rival, *scenario_.cluster.release);
     }
