@@ -107,13 +107,14 @@ Planned plan_run(System& system, const Request& request, const PlanInput& input,
     const auto& primary = request.declaration.control_host;
     // It was observed, and lost before it could plan.
     if (request.stands_in() && request.play.contains(primary) && !contains(Results(state.unobserved).failed, primary)) {
-        state.unobserved.push_back({.host = primary, .error = "it did not answer when it was to plan", .unreachable = true});
+        state.unobserved.push_back(
+            {.host = primary, .error = "it did not answer when it was to plan", .unreachable = true});
     }
     if (state.phase != Phase::change) {
         return plan_going_back(system, request, std::move(state), input);
     }
     if (!request.check_only) {
-        await_fence_owner(system);
+        await_fence_owner(system, request.other_plays);
     }
     Planned planned{plan_phase(system, request, std::move(state), input, findings)};
     const auto& plan = planned.plan;

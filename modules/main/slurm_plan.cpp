@@ -73,6 +73,8 @@ Module slurm_plan_module() {
         {{"observations", Type::list, "The C(observation) that slurm_info returned for each host of the play."},
          {"unreachable", Type::list, "Hosts of the play that gave none."},
          {"unobserved", Type::list, "For the role: the same, each with what went wrong."},
+         {"play", Type::str, "For the role: names the process of this play."},
+         {"other_plays", Type::list, "For the role: the same for every other on the control machine."},
          {"state", Type::dict, "For the role: the run that this plan takes back."},
          {"play_hosts", Type::list, "Every host of the play, in all its batches."},
          {.name = "databases",

@@ -136,6 +136,13 @@ options:
     description: 'For the role: the same, each with what went wrong.'
     type: list
     elements: raw
+  play:
+    description: 'For the role: names the process of this play.'
+    type: str
+  other_plays:
+    description: 'For the role: the same for every other on the control machine.'
+    type: list
+    elements: raw
   state:
     description: 'For the role: the run that this plan takes back.'
     type: dict

@@ -19,6 +19,7 @@ from ansible.utils.unsafe_proxy import wrap_var
 
 from .mailbox import Mailbox
 from .native import NativeAction, Result, parse_answer, show
+from .plays import plays_on_this_machine
 from .program import available_programs
 from .variables import DATABASE, PREFIX, Variables
 
@@ -111,7 +112,7 @@ class StageAction(NativeAction):
                 arguments = Variables(self, self._vars).for_daemons(purpose)
         except AnsibleError as error:
             return self._fail_everyone({"msg": str(error)}, {})
-        arguments["play_hosts"] = self._vars["ansible_play_hosts_all"]
+        arguments |= {"play_hosts": self._vars["ansible_play_hosts_all"]} | plays_on_this_machine()
         stand_ins = [host for host in seen["can_plan"] if host != self._host]
         return self._ask_for_plan(arguments, seen["input"], stand_ins[:1])
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import hashlib
 import json
 import platform
 import subprocess
 import time
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -204,10 +206,12 @@ def on_this_machine(path: object) -> str:
 
 
 def save(path: Path, text: str) -> None:
-    staged = path.with_name(f".{path.name}.slurmwright")
+    staged = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         staged.write_text(text, encoding="utf-8")
         staged.replace(path)
     except OSError as error:
+        with contextlib.suppress(OSError):
+            staged.unlink()
         raise AnsibleError(f"Cannot save {path}: {error}") from None

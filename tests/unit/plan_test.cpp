@@ -188,6 +188,9 @@ TEST_CASE("before 24.11 a slurmd that comes back into the inventory is stopped b
     const auto steps = cluster.steps();
     CHECK(steps.front() == "c1: stop slurmd");
     CHECK(contains(steps, "c1: restart slurmd"));
+    cluster.limit = {"ctl"};
+    cluster.steps();
+    CHECK(cluster.plan.state.controller.unseen_nodes == "c1");
 }
 
 TEST_CASE("the fences of a run that still renews them are left alone, and those of one that is over are lifted") {
@@ -197,6 +200,10 @@ TEST_CASE("the fences of a run that still renews them are left alone, and those 
     cluster.options["config"]["KillWait"] = 47;
     CHECK_THAT(cluster.refusal(), Contains("another run"));
     cluster.controller.record.fences.renewed_at = 900;
+    cluster.controller.record.fences.play = "suspended";
+    cluster.options["other_plays"] = {"suspended"};
+    CHECK_THAT(cluster.refusal(), Contains("another run"));
+    cluster.options.erase("other_plays");
     CHECK(cluster.steps().back() == "ctl: resume what this role drained");
 }
 

@@ -5,6 +5,7 @@
 #include "cluster/observe/records.hpp"
 #include "cluster/plan/controller_steps.hpp"
 #include "cluster/plan/diff.hpp"
+#include "health/nodes.hpp"
 #include "slurm/hostlist.hpp"
 #include "system/files.hpp"
 
@@ -223,6 +224,9 @@ void ControllerWork::write_config(const Steps& steps, bool will_load) {
 }
 
 void ControllerWork::load(const Step& step) {
+    if (const auto unseen = listed_hosts(change_.unseen_nodes); step.is<Reconfigure>() && !unseen.empty()) {
+        await_nodes(SlurmClient(system_, Config(next_, Config::Depth::settings)), {.optional = unseen});
+    }
     host_.take(step);
     result_.outcome.loaded = true;
     note_loaded(true);

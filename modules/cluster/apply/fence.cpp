@@ -58,6 +58,7 @@ Guarded guard_change(System& system, ControllerState& state, const Config& after
         throw Failure(another_run_drains(fences));
     }
     fences.owner = order.run.id;
+    fences.play = order.run.play;
     fences.renewed_at = static_cast<std::int64_t>(system.now());
     const bool drains = change.on_busy == OnBusy::drain;
     raise_fences(client_for(system, state), state, hazards, drains ? "DRAIN" : "INACTIVE");

@@ -207,10 +207,11 @@ World observe_world(System& system, const Request& request, const RunState& stat
     return world;
 }
 
-void await_fence_owner(System& system) {
+void await_fence_owner(System& system, const Strings& other_plays) {
     const auto first = load_cluster_record(system).fences;
     const auto is_undecided = [&](const Fences& fences) {
-        return fences.in_use(static_cast<std::int64_t>(system.now())) && fences.lease() == first.lease();
+        return !contains(other_plays, fences.play) && fences.in_use(static_cast<std::int64_t>(system.now()), {}) &&
+               fences.lease() == first.lease();
     };
     for (auto fences = first; is_undecided(fences); fences = load_cluster_record(system).fences) {
         system.sleep(Seconds(1));

@@ -12,6 +12,6 @@ World observe_world(System& system, const Request& request, const RunState& stat
                     Findings& findings);
 
 // Returns once the fences on record are known to belong to a run that is over, or to one that is still at work.
-void await_fence_owner(System& system);
+void await_fence_owner(System& system, const Strings& other_plays);
 
 } // namespace slurmwright

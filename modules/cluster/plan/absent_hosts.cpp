@@ -56,6 +56,11 @@ AbsentNodes plan_absent_nodes(const Aim& aim, const std::set<std::string>& prese
         absent.cut_off[change] = cut_off;
         findings.warn(change + " cuts them off from the controller, until a run includes them.");
     }
+    for (const auto& node : aim.target.after.nodes) {
+        if (aim.is_unknown_to_controller(node.name) && !present.contains(node.name)) {
+            absent.unseen.push_back(node.name);
+        }
+    }
     if (!aim.going_back()) {
         absent.need_restart = aim.change.nodes_to_restart();
         std::erase_if(absent.need_restart, [&](const std::string& name) {

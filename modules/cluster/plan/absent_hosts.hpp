@@ -8,7 +8,8 @@ namespace slurmwright {
 struct AbsentNodes {
     Strings waited_for;
     std::map<std::string, Strings> cut_off; // by the change that does it
-    Strings need_restart;                   // with those in the batch
+    Strings unseen;       // new to the controller, which must not reconfigure them before they have registered
+    Strings need_restart; // with those in the batch
 };
 
 // `present` holds the batch's hosts and their node names. `disconnecting` are the changes that cut off, in words.

@@ -29,6 +29,12 @@ struct Aim {
         const auto* node = target.after.node(host);
         return node != nullptr ? node : target.after.node_on_host(seen.hostname.empty() ? host : seen.hostname);
     }
+    // An older slurmctld speaks its oldest protocol to a node until that has registered, and a reconfigure in that
+    // protocol crashes a slurmd that is still running from before.
+    [[nodiscard]] bool is_unknown_to_controller(const std::string& node) const {
+        return !target.before.empty() && target.before.node(node) == nullptr &&
+               controller.daemon().release() < nodes_by_reconfigure;
+    }
     // Whether the controller has powered the node down.
     [[nodiscard]] bool is_asleep(const std::string& node) const {
         const auto& live = lookup(controller.nodes, node);

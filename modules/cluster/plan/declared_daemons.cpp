@@ -84,15 +84,9 @@ HostState fetching_daemon(const Aim& aim, DaemonId id, const Observation& seen, 
     return wanted;
 }
 
-// Before 24.11 a slurmd that the controller has not known does not survive its reconfigure.
-bool comes_back(const Aim& aim, const Node& node) {
-    return !aim.target.before.empty() && aim.target.before.node(node.name) == nullptr &&
-           aim.controller.daemon().release() < nodes_by_reconfigure;
-}
-
 // What calls for a new slurmd beside the files that it has loaded.
 std::string node_restart_reason(const Aim& aim, const DaemonState& daemon, const Node& node) {
-    if (comes_back(aim, node)) {
+    if (aim.is_unknown_to_controller(node.name)) {
         return "it was no node of the cluster";
     }
     if (aim.going_back()) {
@@ -183,7 +177,8 @@ HostState declared_daemon(const Aim& aim, DaemonId id, const Observation& seen, 
 
 bool must_stop_first(const Aim& aim, const Node& node, bool controller_restarts) {
     // Between the controller's restart and its own, it would register hardware that no longer holds.
-    return comes_back(aim, node) || (controller_restarts && aim.change.changes_hardware_of(node.name));
+    return aim.is_unknown_to_controller(node.name) ||
+           (controller_restarts && aim.change.changes_hardware_of(node.name));
 }
 
 } // namespace slurmwright

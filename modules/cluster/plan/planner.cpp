@@ -236,9 +236,12 @@ void describe_plan(const Aim& aim, const HostDemands& demands, const AbsentNodes
                       .on_busy_variable = request.declaration.prefix + "on_busy",
                       .drain_timeout = request.drain_timeout,
                       .guard = {.spool_may_move = request.force_spool_change, .unsafe = absent.cut_off},
-                      .abandoned_fences = state.record.fences.in_use(aim.world.now) ? "" : state.record.fences.lease(),
+                      .abandoned_fences = state.record.fences.in_use(aim.world.now, request.other_plays)
+                                              ? ""
+                                              : state.record.fences.lease(),
                       .owned = aim.target.owned,
                       .need_restart = fold_hostlist(absent.need_restart),
+                      .unseen_nodes = fold_hostlist(absent.unseen),
                       .accounts = request.accounts_text};
     for (const auto& [name, body] : state.disk) {
         run.controller.also_read.push_back(name);
@@ -290,7 +293,7 @@ Plan make_plan(const Request& request, const World& world, const RunState& state
     auto& last_steps = plan.state.expected.steps;
     const auto& fences = world.controller.record.fences;
     const bool has_work = !schedule.empty() || !last_steps.empty();
-    if (fences.in_use(world.now) && fences.owner != state.run.id && !aim.going_back()) {
+    if (fences.in_use(world.now, request.other_plays) && fences.owner != state.run.id && !aim.going_back()) {
         if (has_work) {
             findings.add(another_run_drains(fences));
         }

@@ -18,7 +18,8 @@ SLURMWRIGHT_JSON(GuardScope, reloads, spool_may_move, unsafe)
 
 // What every order of one plan has in common.
 struct RunSettings {
-    std::string id = {}; // random, and the same for a run and its rollback
+    std::string id = {};   // random, and the same for a run and its rollback
+    std::string play = {}; // its process on the control machine
     std::string conf_path = "/etc/slurm/slurm.conf";
     std::string bin_dir = {};
     std::int64_t start_timeout = 300;
@@ -29,8 +30,8 @@ struct RunSettings {
     // The digest that each daemon which fetches its configuration must come to load.
     std::map<DaemonId, std::string> served = {};
 };
-SLURMWRIGHT_JSON(RunSettings, id, conf_path, bin_dir, start_timeout, conversion_timeout, generation, settled_generation,
-                 undoing, served)
+SLURMWRIGHT_JSON(RunSettings, id, play, conf_path, bin_dir, start_timeout, conversion_timeout, generation,
+                 settled_generation, undoing, served)
 
 // What the controller's steps need beside themselves.
 struct ControllerChange {
@@ -45,10 +46,11 @@ struct ControllerChange {
     std::string abandoned_fences; // the lease of a run that is over, whose fences this one may take over
     Strings owned;
     std::string need_restart; // a hostlist
+    std::string unseen_nodes; // a hostlist of those that are new to the controller, and outside the batch
     std::string accounts;     // the declared QOS and accounts, as JSON text
 };
 SLURMWRIGHT_JSON(ControllerChange, conf_path, basis, also_read, config_steps, on_busy, on_busy_variable, drain_timeout,
-                 guard, abandoned_fences, owned, need_restart, accounts)
+                 guard, abandoned_fences, owned, need_restart, unseen_nodes, accounts)
 
 // Takes back the orders of a later wave.
 struct Withdrawal {

@@ -30,16 +30,21 @@ struct Fences {
     static constexpr std::int64_t lease_seconds = 20;
 
     Strings nodes;
-    PartitionStates partitions; // the state that each had before
-    std::string owner;          // the run that raised them
-    std::int64_t renewed_at = 0;
+    PartitionStates partitions;  // the state that each had before
+    std::string owner;           // the run that raised them
+    std::int64_t renewed_at = 0; // 0 once that run has ended
+    std::string play = {};       // its process on the control machine
 
     [[nodiscard]] bool empty() const { return nodes.empty() && partitions.empty(); }
-    [[nodiscard]] bool in_use(std::int64_t now) const { return !empty() && std::abs(now - renewed_at) < lease_seconds; }
+    // `other_plays` are the processes that live on this run's control machine.
+    [[nodiscard]] bool in_use(std::int64_t now, const Strings& other_plays) const {
+        return !empty() && renewed_at > 0 &&
+               (contains(other_plays, play) || std::abs(now - renewed_at) < lease_seconds);
+    }
     // Changes whenever the owner shows a sign of life.
     [[nodiscard]] std::string lease() const { return fmt::format("{}@{}", owner, renewed_at); }
 };
-SLURMWRIGHT_JSON(Fences, nodes, partitions, owner, renewed_at)
+SLURMWRIGHT_JSON(Fences, nodes, partitions, owner, renewed_at, play)
 
 // What earlier runs left on the controller.
 struct ClusterRecord {

@@ -114,6 +114,8 @@ Request read_request(const Json& options, const std::string& host, const std::st
     if (!request.run.conf_path.starts_with('/') || request.run.conf_path.ends_with('/')) {
         entry.error("slurm_conf_path", "must be the absolute path of a file.");
     }
+    request.run.play = entry.text("play");
+    request.other_plays = entry.list("other_plays");
     request.run.bin_dir = entry.text("bin_dir");
     request.run.start_timeout = as_integer(entry["start_timeout"]).value_or(request.run.start_timeout);
     request.run.conversion_timeout =

@@ -51,6 +51,7 @@ struct Request {
     bool force_spool_change = false;
     std::map<std::string, Json> database_options = {}; // by host, from that host's variables
     std::set<std::string> play = {};                   // every batch of it
+    Strings other_plays = {};                          // that live on the control machine
     bool check_only = false;
 
     [[nodiscard]] bool stands_in() const { return contains(declaration.backup_hosts, decider.name); }
