@@ -114,7 +114,7 @@ Planned plan_run(System& system, const Request& request, const PlanInput& input,
         return plan_going_back(system, request, std::move(state), input);
     }
     if (!request.check_only) {
-        await_fence_owner(system);
+        await_fence_owner(system, request.other_plays);
     }
     Planned planned{plan_phase(system, request, std::move(state), input, findings)};
     const auto& plan = planned.plan;
