@@ -60,11 +60,15 @@ void remove_node(Scenario& s) {
     s.ending = Ending::green_unless_busy;
 }
 
-// As after an upgrade of the packages.
+// As after an upgrade of the packages: the schema, and the product's note of who last used it, are a release behind.
 void age_database(Scenario& s) {
     stop_daemon(s, s.before.database_host, Program::slurmdbd);
     s.cluster.database.schema = s.cluster.release->older_schema;
     s.cluster.database.wants_backup = true;
+    auto& body = s.cluster.file(s.cluster[s.before.database_host], "/var/lib/slurmwright/host.json")->body;
+    auto record = Json::parse(*body);
+    record.at("daemons").at("slurmdbd").at("version") = s.cluster.release->older_version;
+    body = body_of(json_text(record));
     s.backup = Backup::works;
 }
 
