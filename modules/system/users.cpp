@@ -3,15 +3,17 @@
 #include "system/descriptor.hpp"
 
 #include <grp.h>
+#include <linux/capability.h>
 #include <pwd.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+#include <array>
 
 // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread
 namespace slurmwright {
 namespace {
-
-constexpr auto unchanged_id = static_cast<uid_t>(-1);
 
 const passwd& account_of(const std::string& user) {
     const auto number = parse_integer(user);
@@ -34,6 +36,21 @@ gid_t group_id(const std::string& name) {
                                  .kind = "unknown_user"});
     }
     return group->gr_gid;
+}
+
+// For this thread alone, like the capabilities.
+bool set_all_uids(uid_t uid) {
+    return ::syscall(SYS_setresuid, uid, uid, uid) == 0;
+}
+
+bool wake_capabilities() {
+    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+    const bool known = ::syscall(SYS_capget, &header, sets.data()) == 0;
+    for (auto& set : sets) {
+        set.effective = set.permitted;
+    }
+    return known && ::syscall(SYS_capset, &header, sets.data()) == 0;
 }
 
 } // namespace
@@ -64,11 +81,11 @@ AsUser::AsUser(const std::string& user) : own_{::geteuid(), ::getegid()} {
         return;
     }
     own_groups_.resize(static_cast<std::size_t>(::getgroups(0, nullptr)));
-    // The real ids change too, because access(2) goes by them. The saved ones stay, and allow the way back.
+    // access(2) goes by the real ids, and FUSE by the saved ones too. Capabilities that lie dormant allow the way back.
+    ::prctl(PR_SET_KEEPCAPS, 1);
     switched_ = ::getgroups(static_cast<int>(own_groups_.size()), own_groups_.data()) >= 0 &&
                 ::initgroups(name.c_str(), ids.group) == 0;
-    if (!switched_ || ::setresgid(ids.group, ids.group, unchanged_id) != 0 ||
-        ::setresuid(ids.user, ids.user, unchanged_id) != 0) {
+    if (!switched_ || ::setresgid(ids.group, ids.group, ids.group) != 0 || !set_all_uids(ids.user)) {
         const int error = errno;
         restore();
         errno = error;
@@ -84,8 +101,7 @@ void AsUser::restore() const {
     if (!switched_) {
         return;
     }
-    if (::setresuid(own_.user, own_.user, unchanged_id) != 0 ||
-        ::setresgid(own_.group, own_.group, unchanged_id) != 0 ||
+    if (!wake_capabilities() || !set_all_uids(own_.user) || ::setresgid(own_.group, own_.group, own_.group) != 0 ||
         ::setgroups(own_groups_.size(), own_groups_.data()) != 0) {
         std::terminate(); // all further work would be done as the wrong user
     }
