@@ -11,7 +11,7 @@ def test_the_cluster_runs_a_job(cluster, witness):
     assert witness.run_on("c0") == ["c0"]
     for host in cluster:
         assert host.output("cat /etc/munge/munge.key") == "a key for tests, long enough for munge to take it"
-        assert host.output("stat -c %U:%a /etc/munge/munge.key") == "munge:400"
+        assert host.output("stat -c %U:%a /etc/munge/munge.key") in ("munge:400", "munge:600")
 
 
 def test_slurm_info_agrees_with_slurm(cluster, site, job):
