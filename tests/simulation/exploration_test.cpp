@@ -97,7 +97,7 @@ TEST_CASE("every promise holds, whichever operations fail, hang or are the last 
 
 TEST_CASE("one run, with a trace", "[.replay]") {
     REQUIRE_FALSE(setting("REPLAY").empty());
-    CHECK(replay(setting("REPLAY")).violations == Strings{});
+    CHECK_THAT(replay(setting("REPLAY")).violations, Catch::Equals(Strings{}));
 }
 
 } // namespace slurmwright::simulation

@@ -246,7 +246,7 @@ TEST_CASE("a change starts the same daemons, and is refused for the same jobs, a
     }
     CHECK((started.empty() ? "nothing" : join({started.begin(), started.end()}, ", ")) ==
           observed[release.execs ? 2 : 1]);
-    CHECK(cluster.harm == Strings{});
+    CHECK_THAT(cluster.harm, Catch::Equals(Strings{}));
 }
 
 } // namespace slurmwright::simulation

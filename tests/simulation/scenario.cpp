@@ -23,7 +23,7 @@ void deploy(Scenario& scenario, const Site& site) {
     scenario.cluster.pass(10);
 }
 
-std::function<void(Scenario&)> sets(std::string key, std::string value, Ending ending = Ending::green) {
+std::function<void(Scenario&)> sets(const std::string& key, const std::string& value, Ending ending = Ending::green) {
     return [=](Scenario& s) {
         s.after.config[key] = value;
         s.ending = ending;

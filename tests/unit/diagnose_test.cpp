@@ -204,8 +204,7 @@ TEST_CASE("an admin's drain is never taken for Slurm's own") {
          {"Low RealMemory", "Low RealMemory (reported:24102 < 100.00% of configured:9000000)",
           "Low socket*core*thread count, Low CPUs", "gres/gpu:a100 count too low (1 < 2)",
           "gres/gpu count reported lower than configured (1 < 2), Low TmpDisk",
-          "gres/gpu GRES core specification 0-1,4 for node c0 doesn't match socket boundaries. (Socket 0 is cores "
-          "0-3)"}) {
+          "gres/gpu GRES core specification 4 for node c0 doesn't match socket boundaries. (Socket 0 is cores 0-3)"}) {
         INFO(reason);
         CHECK(is_slurms("IDLE+DRAIN", reason + " [slurm@1798213741]"));
         CHECK_FALSE(is_slurms("IDLE+DRAIN", reason + " [root@1798213741]"));
