@@ -140,6 +140,19 @@ def test_a_failed_backup_lifts_our_drains(conversion_is_due, cluster, draft, wit
     assert cluster["ctl"].output("sinfo -h -o %a") == "up"
 
 
+def test_the_upgrade_tasks_alone_back_up_once_and_restart_only_slurmdbd(conversion_is_due, cluster, draft, witness):
+    upgrade = {"ansible.builtin.import_role": {"name": "openhpc", "tasks_from": "upgrade.yml"}}
+    draft.vars["openhpc_slurm_accounting_storage_backup_cmd"] = "systemctl is-active slurmdbd >>/srv/shared/backups; :"
+    invocations = witness.invocations()
+
+    draft.deploy(tasks=[upgrade])
+
+    assert witness.started_since(invocations) == {("ctl", "slurmdbd")}
+    assert "hpc" in cluster["ctl"].output("sacctmgr -nP show cluster")
+    assert draft.deploy(tasks=[upgrade]).changed == 0
+    assert (cluster.shared / "backups").read_text() == "inactive\n"
+
+
 def test_a_busy_database_restarts_nothing(accounting, cluster, site, witness, fault):
     def count(condition):
         query = f"SELECT COUNT(*) FROM information_schema.processlist WHERE {condition}"

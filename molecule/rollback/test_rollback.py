@@ -8,6 +8,9 @@ pytestmark = pytest.mark.usefixtures("runtime_only", "mended_on_failure")
 
 ROLLED_BACK = "Rolled back"
 
+# The socket goes first, or a waiting connection starts the service again. The service exists only once one has come.
+FREE_THE_PORT = "systemctl stop squatter.socket; systemctl stop squatter.service || :"
+
 
 def slurm_conf(cluster):
     return cluster["ctl"].output("cat /etc/slurm/slurm.conf")
@@ -21,7 +24,7 @@ def assert_nothing_is_left_to_do(site, witness):
 
 def squat_on_port(fault, host, port):
     squat = f"systemd-run --unit=squatter --socket-property=ListenStream=0.0.0.0:{port} sleep 3600"
-    fault(host, squat, "systemctl stop 'squatter.*' || :")
+    fault(host, squat, FREE_THE_PORT)
 
 
 def test_a_change_that_breaks_the_controller_is_undone(cluster, site, draft, witness, job):
@@ -84,7 +87,7 @@ def test_two_nodes_that_fail_for_different_reasons_are_both_explained(cluster, s
     assert play.missing("masked on c0|c0.*masked", "slurmd on c1", "Address already in use") == []
     assert "active" not in [witness.unit_state(node, "slurmd") for node in site.nodes]
     cluster["c0"].output("systemctl unmask slurmd")
-    cluster["c1"].output("systemctl stop 'squatter.*'")
+    cluster["c1"].output(FREE_THE_PORT)
     site.deploy()
     assert witness.run_on("c1") == ["c1"]
     assert witness.job_state(job) == "RUNNING"
@@ -97,7 +100,7 @@ def test_one_bad_node_fails_alone_and_is_mended_later(cluster, site, witness, jo
 
     play = site.fail()
 
-    cluster["c1"].output("systemctl stop 'squatter.*'")
+    cluster["c1"].output(FREE_THE_PORT)
     assert list(play.count("failed")) == ["c1"]
     assert play.missing("slurmd on c1", "Address already in use", ROLLED_BACK) == [ROLLED_BACK]
     assert witness.live("KillWait") == "48 sec"
