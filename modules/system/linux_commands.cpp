@@ -42,7 +42,8 @@ boost_process::environment environment_for(const Command& command, const std::st
     }
     boost_process::environment environment;
     for (const auto& [name, value] : given) {
-        environment[name] = replace_all(value, Command::private_path, private_path);
+        // Not operator[], whose lookup reads past the end of an entry that is shorter than the name.
+        environment.set(name, replace_all(value, Command::private_path, private_path));
     }
     return environment;
 }
