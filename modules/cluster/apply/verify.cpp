@@ -59,6 +59,10 @@ NodeReport await_planned_nodes(const SlurmClient& client, const RunState& state,
         wait.required =
             without(wait.required, without(sorted_unique(listed_hosts(state.expected.started)), results.working));
     }
+    // A controller that was started again knows no node until it registers, and the way back observes few of them.
+    append(wait.optional,
+           without(without(listed_hosts(state.setback.served), sorted_unique(wait.required)), results.failed));
+    wait.optional = sorted_unique(wait.optional);
     auto report = await_nodes(client, results.halted ? NodeWait{} : wait);
     found.outcome.changed |= !report.resumed.empty();
     auto record = load_cluster_record(client.system());

@@ -25,11 +25,19 @@ Strings not_reached(const RunState& state, const Results& results) {
     return without(without(listed_hosts(planned), results.failed), results.working);
 }
 
+// The nodes that the plan found in service, and that have not failed since.
+std::string nodes_that_served(const RunState& state, const Results& results) {
+    const auto& expected = state.expected;
+    const auto nodes = listed_hosts(expected.nodes + "," + expected.other_nodes);
+    return fold_hostlist(without(without(nodes, sorted_unique(listed_hosts(expected.started))), results.failed));
+}
+
 // Hosts are observed again, and then planned for like any others.
 Round go_back(RunState state, const Results& results) {
     auto& setback = state.setback;
     if (state.phase == Phase::change) {
         setback = {.diagnostics = results.diagnostics,
+                   .served = nodes_that_served(state, results),
                    .reached_controller = results.reached_controller,
                    .broke_nodes = results.broke_every_node(),
                    .conversion_due = results.conversion_due};

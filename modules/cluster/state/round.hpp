@@ -30,12 +30,13 @@ struct Setback {
     Strings unreachable = {};
     Strings changed_hosts = {};
     Strings lasting = {};
+    std::string served = {}; // a hostlist of the nodes that were in service when the change was planned
     bool reached_controller = false;
     bool broke_nodes = false;
     bool conversion_due = false;
     std::string why_it_stays = {}; // in the phase `resume`
 };
-SLURMWRIGHT_JSON(Setback, diagnostics, unreachable, changed_hosts, lasting, reached_controller, broke_nodes,
+SLURMWRIGHT_JSON(Setback, diagnostics, unreachable, changed_hosts, lasting, served, reached_controller, broke_nodes,
                  conversion_due, why_it_stays)
 
 // All that a run remembers between two decisions. Ansible carries it, and never looks inside.
