@@ -17,7 +17,7 @@ void check_shape(std::string_view text, std::string_view subject) {
     Findings findings;
     std::vector<std::size_t> keys{0};
     bool quoted = false;
-    for (std::size_t i = 0; i < text.size(); ++i) {
+    for (std::size_t i = 0; i < text.size() && findings.errors.empty(); ++i) {
         const char letter = text[i];
         if (quoted) {
             i += letter == '\\' ? 1 : 0;
@@ -34,8 +34,8 @@ void check_shape(std::string_view text, std::string_view subject) {
         if (keys.size() > deepest_nesting) {
             findings.error(subject, fmt::format("values are nested more than {} deep.", deepest_nesting));
         }
-        findings.throw_errors();
     }
+    findings.throw_errors();
 }
 
 std::optional<Json> embedded_json(const Json& value, char opening) {

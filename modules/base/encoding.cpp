@@ -18,7 +18,8 @@ std::string to_base64(std::string_view bytes) {
 }
 
 std::optional<std::string> from_base64(std::string_view text) {
-    std::string packed = join(words(text), "");
+    std::string packed(text);
+    std::erase_if(packed, is_blank);
     packed.erase(packed.find_last_not_of('=') + 1);
     std::string bytes(packed.size(), '\0');
     const auto [written, read] = base64::decode(bytes.data(), packed.data(), packed.size());

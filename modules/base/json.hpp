@@ -7,8 +7,32 @@
 
 namespace slurmwright {
 
+// The library's ordered map copies every value, with all that is below it, each time that it grows. This moves them.
+template <class Key, class Value, class Less, class Allocator>
+struct OrderedMembers : nlohmann::ordered_map<Key, Value, Less, Allocator> {
+    using nlohmann::ordered_map<Key, Value, Less, Allocator>::ordered_map;
+
+    std::pair<typename std::vector<std::pair<const Key, Value>, Allocator>::iterator, bool> emplace(Key key,
+                                                                                                    Value value) {
+        if (const auto found = this->find(key); found != this->end()) {
+            return {found, false};
+        }
+        if (this->size() == this->capacity()) {
+            OrderedMembers larger;
+            larger.reserve(std::max<std::size_t>(2 * this->size(), 4));
+            for (auto& member : *this) {
+                larger.emplace_back(member.first, std::move(member.second));
+            }
+            this->swap(larger);
+        }
+        this->emplace_back(std::move(key), std::move(value));
+        return {std::prev(this->end()), true};
+    }
+    Value& operator[](Key key) { return emplace(std::move(key), {}).first->second; }
+};
+
 // Ordered, because users expect their keys in slurm.conf in the order they wrote them.
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::basic_json<OrderedMembers>;
 
 // Bytes that are not UTF-8, which logs can hold, become U+FFFD.
 inline std::string json_text(const Json& value, int indent = -1) {

@@ -9,9 +9,9 @@
 namespace slurmwright {
 namespace {
 
-char lower_letter(char letter) {
+constexpr auto lower_letter = [](char letter) {
     return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-}
+};
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
     std::vector<std::size_t> row(to.size() + 1);
@@ -44,8 +44,10 @@ bool word_before(std::string_view left, std::string_view right) {
 }
 
 std::string_view trim(std::string_view text) {
-    const auto first = text.find_first_not_of(blanks);
-    return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(blanks) - first + 1);
+    while (!text.empty() && is_blank(text.back())) {
+        text.remove_suffix(1);
+    }
+    return {std::ranges::find_if_not(text, is_blank), text.end()};
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -62,7 +64,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 Strings words(std::string_view text, std::string_view separators) {
     Strings found;
     while (!text.empty()) {
-        const auto end = std::min(text.find_first_of(separators), text.size());
+        const auto end = static_cast<std::size_t>(std::ranges::find_first_of(text, separators) - text.begin());
         if (const auto word = trim(text.substr(0, end)); !word.empty()) {
             found.emplace_back(word);
         }
@@ -89,7 +91,9 @@ std::string prose_list(const Strings& parts, std::size_t most) {
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-    boost::algorithm::replace_all(text, from, to);
+    if (contains(text, from)) { // Boost allocates before it looks
+        boost::algorithm::replace_all(text, from, to);
+    }
     return text;
 }
 

@@ -15,6 +15,8 @@ using Strings = std::vector<std::string>;
 
 inline constexpr std::string_view blanks = " \t\r\n\f\v";
 
+inline constexpr auto is_blank = [](char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); };
+
 std::string lower(std::string_view text);
 bool same_word(std::string_view left, std::string_view right);
 // Alphabetical order, ignoring case.

@@ -58,7 +58,7 @@ Order primary_order(const Daemon& daemon, const ServiceRequest& request) {
 
 // A restart of slurmctld tells a configless slurmd nothing.
 bool lags_behind_controller(const Daemon& daemon) {
-    const auto served = daemon.config(Config::Depth::settings);
+    const auto& served = daemon.config(Config::Depth::settings);
     const SlurmClient client(daemon.system, served);
     const auto live = client.reaches_controller() ? client.live_config() : std::nullopt;
     return live && client.controller_hash(*live).value_or(served.document.hash) != served.document.hash;

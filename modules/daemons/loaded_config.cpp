@@ -1,6 +1,7 @@
 #include "daemons/loaded_config.hpp"
 
 #include "base/encoding.hpp"
+#include "base/remembered.hpp"
 #include "slurm/accounting.hpp"
 
 namespace slurmwright {
@@ -108,6 +109,11 @@ LoadedConfigs::LoadedConfigs(const Config& config, Version version) : config_(co
         }
         controller_.at_start[all_hardware] = nodes_at_start(config, nodes, version);
     }
+}
+
+const LoadedConfigs& LoadedConfigs::of(const Files& files, Version version) {
+    const auto& config = Config::of(files);
+    return remembered(std::pair{&config, version}, [&] { return LoadedConfigs(config, version); });
 }
 
 void LoadedConfigs::add_settings(Scope scope, const Fields& fields) {

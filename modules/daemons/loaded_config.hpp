@@ -38,6 +38,8 @@ inline const std::string own_port = "own_port";
 class LoadedConfigs {
 public:
     LoadedConfigs(const Config& config, Version version);
+    // The same, worked out only once.
+    static const LoadedConfigs& of(const Files& files, Version version);
 
     [[nodiscard]] const LoadedConfig& controller() const { return controller_; }
     // sackd only passes files on, and has only to reach the controller.

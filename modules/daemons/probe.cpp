@@ -59,8 +59,8 @@ std::string Daemon::conf_path() const {
     return can_fetch && !system.stat(expected.conf_path).exists ? served_conf_path : expected.conf_path;
 }
 
-Config Daemon::config(Config::Depth depth) const {
-    return Config(read_config_files(system, conf_path()), depth);
+const Config& Daemon::config(Config::Depth depth) const {
+    return Config::of(read_config_files(system, conf_path()), depth);
 }
 
 std::string Daemon::version() const {
@@ -91,7 +91,7 @@ std::string jwt_key_digest(System& system, const std::string& parameters) {
 }
 
 void check_config_files(const Daemon& daemon, const Fields& plugin_keys, Findings& findings) {
-    const auto config = daemon.config();
+    const auto& config = daemon.config();
     validate_config(config, {}, Version::find_in(daemon.version()).value_or(newest_known),
                     installed_parser(daemon.system), findings);
     if (findings.errors.empty()) {

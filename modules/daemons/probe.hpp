@@ -30,7 +30,7 @@ struct Daemon {
     [[nodiscard]] std::string conf_path() const;
     [[nodiscard]] bool fetches() const { return conf_path() == served_conf_path; }
     // As it is on disk now.
-    [[nodiscard]] Config config(Config::Depth depth = Config::Depth::everything) const;
+    [[nodiscard]] const Config& config(Config::Depth depth = Config::Depth::everything) const;
     [[nodiscard]] std::string own_file() const { return config_path(expected.conf_path, spec.own_file); }
     // Of the installed program. Empty for munged.
     [[nodiscard]] std::string version() const;

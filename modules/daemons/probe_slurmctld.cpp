@@ -14,7 +14,7 @@ Answer ping_alone(const Daemon& daemon, const Config& config, Seconds limit) {
 }
 
 Answer slurmctld_works(const Daemon& daemon, Seconds limit) {
-    const auto config = daemon.config(Config::Depth::settings);
+    const auto& config = daemon.config(Config::Depth::settings);
     if (auto answer = ping_alone(daemon, config, limit);
         !answer.ready || place_among_controllers(daemon.system, config) > 0) {
         return answer;
@@ -37,8 +37,8 @@ Answer slurmctld_works(const Daemon& daemon, Seconds limit) {
 }
 
 LoadedConfig slurmctld_on_disk(const Daemon& daemon, Version release) {
-    const Config config(read_config_files(daemon.system, daemon.conf_path(), daemon.expected.also_read));
-    auto loaded = LoadedConfigs(config, release).controller();
+    const auto& config = Config::of(read_config_files(daemon.system, daemon.conf_path(), daemon.expected.also_read));
+    auto loaded = LoadedConfigs::of(config.files, release).controller();
     daemon.system.work_as(config.value("SlurmUser"), config.value("StateSaveLocation"));
     loaded.jwt_key = jwt_key_digest(daemon.system, config.value("AuthAltParameters"));
     return loaded;
@@ -66,7 +66,7 @@ void check_slurmctld_files(const Daemon& daemon, Findings& findings) {
 
 // It writes each state file as NAME.new and then renames it. On a slow network file system that takes no CPU time.
 bool is_saving_state(const Daemon& daemon) {
-    const auto config = daemon.config(Config::Depth::settings);
+    const auto& config = daemon.config(Config::Depth::settings);
     daemon.system.work_as(config.value("SlurmUser"), config.value("StateSaveLocation"));
     return std::ranges::any_of(daemon.system.list(config.value("StateSaveLocation")), [&](const std::string& name) {
         return name.ends_with(".new") &&

@@ -22,15 +22,16 @@ std::string own_node_name(const Daemon& daemon, const Config& config) {
     return node != nullptr ? node->name : daemon.system.hostname();
 }
 
-Answer ask_slurmd(const Daemon& daemon, Config config, Seconds limit) {
+Answer ask_slurmd(const Daemon& daemon, const Config& config, Seconds limit) {
     if (config.empty()) {
         return not_configured();
     }
+    SlurmClient client(daemon.system, config);
     if (const auto* node = config.node(own_node_name(daemon, config));
         node != nullptr && !node->field("port").empty()) {
-        config.document.lines.push_back({.pairs = {{"SlurmdPort", node->field("port")}}});
+        client.set({"SlurmdPort", node->field("port")});
     }
-    const auto output = SlurmClient(daemon.system, config).run({"scontrol", "show", "slurmd"}, limit, daemon.dies());
+    const auto output = client.run({"scontrol", "show", "slurmd"}, limit, daemon.dies());
     const auto status = LiveConfig::parse(output.out);
     if (!output.ok() || status.value("Slurmd PID").empty()) {
         return no_answer(output);
@@ -43,10 +44,10 @@ Answer ask_slurmd(const Daemon& daemon, Config config, Seconds limit) {
 }
 
 Answer slurmd_works(const Daemon& daemon, Seconds limit) {
-    const auto config = daemon.config();
+    const auto& config = daemon.config();
     const auto& expected = daemon.expected;
     if (!config.empty() && !expected.digest.empty() &&
-        LoadedConfigs(config, newest_known).node("").digest != expected.digest) {
+        LoadedConfigs::of(config.files, newest_known).node("").digest != expected.digest) {
         return not_taken();
     }
     auto answer = ask_slurmd(daemon, config, limit);
@@ -73,12 +74,12 @@ Answer slurmd_works(const Daemon& daemon, Seconds limit) {
 }
 
 Answer sackd_works(const Daemon& daemon, Seconds limit) {
-    const auto config = daemon.config();
+    const auto& config = daemon.config();
     if (config.empty()) {
         return not_configured();
     }
     if (const auto& digest = daemon.expected.digest;
-        !digest.empty() && LoadedConfigs(config, newest_known).client().digest != digest) {
+        !digest.empty() && LoadedConfigs::of(config.files, newest_known).client().digest != digest) {
         return not_taken();
     }
     const auto output = SlurmClient(daemon.system, config).run({"scontrol", "ping"}, limit);
@@ -86,17 +87,18 @@ Answer sackd_works(const Daemon& daemon, Seconds limit) {
 }
 
 LoadedConfig node_on_disk(const Daemon& daemon, Version release) {
-    const auto config = daemon.config();
-    return config.empty() ? LoadedConfig{} : LoadedConfigs(config, release).node(own_node_name(daemon, config));
+    const auto& config = daemon.config();
+    return config.empty() ? LoadedConfig{}
+                          : LoadedConfigs::of(config.files, release).node(own_node_name(daemon, config));
 }
 
 LoadedConfig client_on_disk(const Daemon& daemon, Version release) {
-    const auto config = daemon.config();
-    return config.empty() ? LoadedConfig{} : LoadedConfigs(config, release).client();
+    const auto& config = daemon.config();
+    return config.empty() ? LoadedConfig{} : LoadedConfigs::of(config.files, release).client();
 }
 
 std::string slurmd_log_file(const Daemon& daemon) {
-    const auto config = daemon.config();
+    const auto& config = daemon.config();
     return replace_all(replace_all(config.value("SlurmdLogFile"), "%h", daemon.system.hostname()), "%n",
                        own_node_name(daemon, config));
 }

@@ -95,10 +95,7 @@ std::optional<LiveConfig> SlurmClient::live_config() const {
 }
 
 std::optional<std::uint32_t> SlurmClient::controller_hash(const LiveConfig& live) const {
-    if (!hash_) {
-        hash_ = parse_text(slurm_conf, conf_).hash;
-    }
-    return live.hash(*hash_);
+    return live.hash(Config::settings_of({{slurm_conf, conf_}}).document.hash);
 }
 
 } // namespace slurmwright

@@ -13,6 +13,7 @@ public:
     SlurmClient(System& system, const Config& config, std::optional<std::size_t> only_controller = {});
 
     [[nodiscard]] System& system() const { return *system_; }
+    void set(const Pair& setting) { conf_ += spell_line({setting}) + "\n"; }
 
     [[nodiscard]] Output run(Strings argv, Seconds limit = Seconds(60), std::function<bool()> give_up = {}) const;
     // These throw a Failure if no controller answers.
@@ -31,7 +32,6 @@ private:
     System* system_;
     std::string conf_;
     std::string slurm_user_;
-    mutable std::optional<std::uint32_t> hash_;
 };
 
 } // namespace slurmwright

@@ -159,7 +159,7 @@ void fail_with_cause(const Daemon& daemon, Diagnostic diagnostic, const Log& log
     }
     // The files can name every node and line, where the log names one node.
     if (traits_of(diagnostic.kind).files_say_more) {
-        if (const auto config = daemon.config(); !config.faults.empty()) {
+        if (const auto& config = daemon.config(); !config.faults.empty()) {
             diagnostic.cause = replace_all(config.faults[0].problem, "of " + slurm_conf, "of " + daemon.conf_path());
         }
     }

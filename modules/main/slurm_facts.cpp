@@ -1,4 +1,4 @@
-#include "cluster/apply/host_work.hpp"
+#include "cluster/facts_file.hpp"
 #include "health/local_client.hpp"
 #include "main/modules.hpp"
 

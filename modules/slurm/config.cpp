@@ -1,5 +1,6 @@
 #include "slurm/config.hpp"
 
+#include "base/remembered.hpp"
 #include "slurm/config_reader.hpp"
 #include "slurm/values.hpp"
 
@@ -35,6 +36,11 @@ Config::Config(Files from, Depth depth) : files(std::move(from)), document(parse
                       [](const Line& line) { return line.pairs.empty() || is_record_key(line.pairs[0].key); });
     }
     ConfigReader(*this).read();
+}
+
+const Config& Config::of(const Files& files, Depth depth) {
+    return depth == Depth::settings ? remembered(files, [&] { return Config(files, Depth::settings); })
+                                    : remembered(files, [&] { return Config(files); });
 }
 
 std::string Config::value(std::string_view key) const {

@@ -66,6 +66,9 @@ public:
 
     Config() = default;
     explicit Config(Files from, Depth depth = Depth::everything);
+    // The same, parsed only once. The result lives as long as the program.
+    static const Config& of(const Files& files, Depth depth = Depth::everything);
+    static const Config& settings_of(const Files& files) { return of(files, Depth::settings); }
 
     [[nodiscard]] bool empty() const { return document.lines.empty(); }
     // The value of a slurm.conf key, or what its absence means.

@@ -2,6 +2,7 @@
 
 #include "slurm/parameter.hpp"
 
+#include <array>
 #include <cctype>
 
 namespace slurmwright {
@@ -14,22 +15,27 @@ bool is_key_letter(char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '.';
 }
 
-bool is_blank(char letter) {
-    return blanks.find(letter) != std::string_view::npos;
-}
-
 void skip_blanks(std::string_view& text) {
-    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    text = {std::ranges::find_if_not(text, is_blank), text.end()};
 }
 
 // A 16-bit CRC that Slurm runs over signed bytes in an unmasked 32-bit word.
 void add_to_hash(std::uint32_t& hash, std::string_view bytes) {
-    constexpr std::uint32_t polynomial = 0x1021;
+    static constexpr auto eight_steps = [] {
+        constexpr std::uint32_t polynomial = 0x1021;
+        std::array<std::uint32_t, 256> added{};
+        for (std::uint32_t byte = 0; byte < added.size(); ++byte) {
+            auto word = byte << 8U;
+            for (int bit = 0; bit < 8; ++bit) {
+                word = (word << 1U) ^ ((word & 0x8000U) != 0 ? polynomial : 0);
+            }
+            added.at(byte) = word ^ (byte << 16U);
+        }
+        return added;
+    }();
     for (const char byte : bytes) {
         hash ^= static_cast<std::uint32_t>(static_cast<signed char>(byte) * 256);
-        for (int bit = 0; bit < 8; ++bit) {
-            hash = (hash << 1U) ^ ((hash & 0x8000U) != 0 ? polynomial : 0);
-        }
+        hash = (hash << 8U) ^ eight_steps.at((hash >> 8U) & 0xFFU);
     }
 }
 
@@ -64,7 +70,8 @@ std::string without_escapes(std::string_view text) {
 std::string_view take_value(std::string_view& text) {
     const auto close = text.starts_with('"') ? text.find('"', 1) : std::string_view::npos;
     const bool quoted = close != std::string_view::npos && (close + 1 == text.size() || is_blank(text[close + 1]));
-    const auto value = quoted ? text.substr(1, close - 1) : text.substr(0, text.find_first_of(blanks));
+    const auto value =
+        quoted ? text.substr(1, close - 1) : std::string_view(text.begin(), std::ranges::find_if(text, is_blank));
     text.remove_prefix(value.size() + (quoted ? 2 : 0));
     return value;
 }
@@ -143,7 +150,7 @@ private:
             continued = strip_continuation(physical);
             joined += physical;
         }
-        return without_escapes(joined);
+        return contains(joined, "\\") ? without_escapes(joined) : std::move(joined);
     }
 
     std::optional<std::string> included_path(std::string_view text, Line& line, int depth) {
@@ -196,7 +203,7 @@ Document parse_text(const std::string& name, std::string text) {
 
 bool is_record_key(std::string_view key) {
     static const Strings keys{"nodename", "partitionname", "nodeset", "downnodes", "frontendname", "poweraction"};
-    return contains(keys, lower(key));
+    return std::ranges::any_of(keys, [&](const std::string& each) { return same_word(each, key); });
 }
 
 bool is_valid_key(std::string_view key) {

@@ -119,7 +119,6 @@ private:
         host.daemons[munge] = {true, true, {.digest = key}, "", "", false, true, "", true};
         host.daemons[id] = {true, true, loaded, "ctl", "ctl", false, true, release_, true};
         host.files[munge_key_path] = {{true, false, "munge:munge", 0400, key}};
-        host.files[facts_path] = {{true, false, "root:root", 0644}};
         host.files["/var/spool/slurmd"] = {{true, false, "slurm:slurm", 0755}};
         host.facts = facts_digest(controller.live.facts());
         host.generation = 1;

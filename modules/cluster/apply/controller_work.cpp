@@ -82,7 +82,7 @@ ControllerWork::ControllerWork(System& system, const Order& order, const OrderCo
     : system_(system), order_(order), change_(order.controller), context_(context), result_(result),
       state_(as_planned(system, order)), next_(with_steps(with_steps(state_.disk, change_.config_steps), order.steps)),
       host_(system, order, context, result) {
-    const Config next(next_, Config::Depth::settings);
+    const auto& next = Config::settings_of(next_);
     if (!next.empty()) {
         system_.work_as(next.value("SlurmUser"), next.value("StateSaveLocation"));
     }
@@ -105,14 +105,14 @@ void ControllerWork::take_steps() {
     }
     host_.finish();
     if (result_.outcome.loaded) {
-        if (const auto live = SlurmClient(system_, Config(next_, Config::Depth::settings)).live_config()) {
+        if (const auto live = SlurmClient(system_, Config::settings_of(next_)).live_config()) {
             result_.facts = live->facts();
         }
     }
 }
 
 void ControllerWork::take(const Step& step) {
-    const auto next = [&] { return Config(next_, Config::Depth::settings); };
+    const auto next = [&] { return Config::settings_of(next_); };
     result_.outcome.changed |= step.is<StartPrevious, Record, CopyState, ForgetCluster>();
     if (step.is<Guard>()) {
         guard();
@@ -142,7 +142,7 @@ void ControllerWork::guard() {
         state_ = observe_controller(system_, change_.conf_path, change_.also_read);
     }
     result_.fenced = true;
-    const auto guarded = guard_change(system_, state_, Config(next_), order_, context_.waited);
+    const auto guarded = guard_change(system_, state_, Config::of(next_), order_, context_.waited);
     result_.waiting_for = guarded.waiting_for;
     for (const auto& loss : guarded.lost) {
         if (order_.wave == Wave::controller) {
@@ -182,12 +182,11 @@ void ControllerWork::write_config(const Steps& steps, bool will_load) {
     } else if (state_.loaded && record.writing && *state_.loaded != record.loaded) {
         record.loaded_generation = order_.run.generation; // by a run that was killed before it could say so
     }
-    if (state_.loaded ||
-        (record.loaded.empty() && state_.state_folder(Config(state_.disk, Config::Depth::settings)).has_state)) {
+    if (state_.loaded || (record.loaded.empty() && state_.state_folder(Config::settings_of(state_.disk)).has_state)) {
         record.loaded = state_.previous();
     }
     if (daemon.running && daemon.unrecorded_since > 0 && state_.loaded) {
-        auto loaded = LoadedConfigs(Config(*state_.loaded), daemon.release()).controller();
+        auto loaded = LoadedConfigs::of(*state_.loaded, daemon.release()).controller();
         loaded.slurm_key = daemon.loaded.slurm_key;
         loaded.jwt_key = daemon.loaded.jwt_key;
         host_.record(host_.daemon(DaemonId::slurmctld), {}, loaded);
@@ -225,13 +224,12 @@ void ControllerWork::write_config(const Steps& steps, bool will_load) {
 
 void ControllerWork::load(const Step& step) {
     if (const auto unseen = listed_hosts(change_.unseen_nodes); step.is<Reconfigure>() && !unseen.empty()) {
-        await_nodes(SlurmClient(system_, Config(next_, Config::Depth::settings)), {.optional = unseen});
+        await_nodes(SlurmClient(system_, Config::settings_of(next_)), {.optional = unseen});
     }
     host_.take(step);
     result_.outcome.loaded = true;
     note_loaded(true);
-    restore_partition_states(SlurmClient(system_, Config(state_.record.loaded, Config::Depth::settings)),
-                             state_.record);
+    restore_partition_states(SlurmClient(system_, Config::settings_of(state_.record.loaded)), state_.record);
 }
 
 void ControllerWork::note_loaded(bool from_disk) {
@@ -255,8 +253,8 @@ void ControllerWork::note_partition_states() {
     if (!state_.serving || !record.partition_states.empty()) {
         return;
     }
-    const Config before(state_.previous());
-    const Config after(next_);
+    const auto& before = Config::of(state_.previous());
+    const auto& after = Config::of(next_);
     for (auto [name, state] : state_.partitions) {
         state = record.fences.partitions.contains(name) ? record.fences.partitions.at(name) : state;
         if (lower(state) != declared_state(before, name) &&

@@ -43,7 +43,7 @@ void raise_fences(const SlurmClient& client, ControllerState& state, const std::
 
 Guarded guard_change(System& system, ControllerState& state, const Config& after, const Order& order, Seconds waited) {
     const auto& change = order.controller;
-    const Config before(state.previous());
+    const auto& before = Config::of(state.previous());
     const auto hazards = find_hazards(before, after, state, change.guard);
     if (hazards.empty()) {
         return {};

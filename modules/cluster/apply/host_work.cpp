@@ -1,6 +1,7 @@
 #include "cluster/apply/host_work.hpp"
 
 #include "cluster/apply/daemon_control.hpp"
+#include "cluster/facts_file.hpp"
 #include "cluster/observe/records.hpp"
 #include "daemons/unit_options.hpp"
 #include "health/watch.hpp"
@@ -267,25 +268,6 @@ void HostWork::apply(const CheckShared& step) {
                            .kind = "state_not_shared"});
         }
     }
-}
-
-bool write_facts(System& system, const Json& facts, bool check_only) {
-    constexpr int others_write = 0022;
-    // Fact gathering runs what it finds in this folder, as root.
-    const auto folder = system.stat(facts_folder);
-    const bool open = (folder.mode & others_write) != 0;
-    const auto old = Json::parse(read_file(system, facts_path).value_or(""), nullptr, false);
-    const bool current = old.is_object() && facts_digest(old) == facts_digest(facts) &&
-                         system.stat(facts_path).owner.starts_with("root:");
-    if (open && !check_only) {
-        system.set_access(facts_folder, {.mode = folder.mode & ~others_write});
-    }
-    if (!current && !check_only) {
-        const auto file = system.stat(facts_path);
-        write_file(system, facts_path, json_text(facts, 2) + "\n",
-                   file.owner.starts_with("root:") ? Access{} : Access{"root:root", 0644});
-    }
-    return open || !current;
 }
 
 Diagnostic newer_run_came() {

@@ -62,9 +62,6 @@ private:
     bool units_changed_ = false;
 };
 
-// Returns whether the file changed, or would.
-bool write_facts(System& system, const Json& facts, bool check_only = false);
-
 // For an order whose plan a newer one has overtaken.
 Diagnostic newer_run_came();
 

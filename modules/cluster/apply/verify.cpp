@@ -17,7 +17,7 @@ namespace {
 std::optional<SlurmClient> reach_controller(System& system, const ClusterRecord& record, const std::string& conf_path) {
     const Stopwatch clock(system);
     for (const auto& files : {record.loaded, read_config_files(system, conf_path)}) {
-        const Config config(files, Config::Depth::settings);
+        const auto& config = Config::settings_of(files);
         const SlurmClient client(system, config);
         for (int failures = 0; !config.empty() && failures < 2 && !clock.past(Seconds(60));) {
             const Stopwatch asking(system);
@@ -51,7 +51,7 @@ void add_evidence(System& system, const RunState& state, const LiveNodes& nodes,
 NodeReport await_planned_nodes(const SlurmClient& client, const RunState& state, const Results& results,
                                Verification& found) {
     NodeWait wait{.required = without(listed_hosts(state.expected.nodes), results.failed),
-                  .optional = listed_hosts(state.expected.other_nodes),
+                  .optional = without(listed_hosts(state.expected.other_nodes), results.failed),
                   .started_at = results.started_at,
                   .resume = true};
     if (results.halted || !results.broken.empty()) {
@@ -59,10 +59,6 @@ NodeReport await_planned_nodes(const SlurmClient& client, const RunState& state,
         wait.required =
             without(wait.required, without(sorted_unique(listed_hosts(state.expected.started)), results.working));
     }
-    // A controller that was started again knows no node until it registers, and the way back observes few of them.
-    append(wait.optional,
-           without(without(listed_hosts(state.setback.served), sorted_unique(wait.required)), results.failed));
-    wait.optional = sorted_unique(wait.optional);
     auto report = await_nodes(client, results.halted ? NodeWait{} : wait);
     found.outcome.changed |= !report.resumed.empty();
     auto record = load_cluster_record(client.system());
@@ -104,8 +100,7 @@ void settle(System& system, const RunState& state, const Results& results, const
     save_cluster_record(system, record);
 }
 
-void examine(System& system, const RunState& state, Outcomes& outcomes, Verification& found) {
-    const Results results(outcomes);
+void examine(System& system, const RunState& state, const Results& results, Outcomes& outcomes, Verification& found) {
     auto& own = found.outcome;
     const auto client = reach_controller(system, load_cluster_record(system), state.controller.conf_path);
     if (!client) {
@@ -144,7 +139,7 @@ void examine(System& system, const RunState& state, Outcomes& outcomes, Verifica
     }
     // A failure here is the controller's alone: the nodes are as declared.
     if (completes && has_step<UpdateAccounts>(state.expected.steps)) {
-        const auto cluster = Config(load_cluster_record(system).loaded, Config::Depth::settings).value("ClusterName");
+        const auto cluster = Config::settings_of(load_cluster_record(system).loaded).value("ClusterName");
         own.changed |=
             !converge_accounts(read_accounts_text(state.controller.accounts), cluster, *client, false).empty();
     }
@@ -164,7 +159,7 @@ Verification verify_cluster(System& system, const RunState& state, Outcomes& out
     try {
         const auto lock = lock_host(system, true);
         system.read_units({name_of(DaemonId::slurmctld)}); // shows where a site keeps its own Slurm's commands
-        examine(system, state, outcomes, found);
+        examine(system, state, results, outcomes, found);
         found.fences_remain = false;
     } catch (const Failure& failure) {
         found.fences_remain = found.fences_remain && !found.lifted_fences;

@@ -26,13 +26,13 @@ std::optional<Version> stored_version(System& system, const std::string& state_f
 // The hash covers slurm.conf and its Includes. For the other files there is only their age.
 void find_loaded_files(System& system, ControllerState& state, std::optional<std::uint32_t> hash) {
     const auto& record = state.record;
-    const auto on_disk = parse_document(state.disk, slurm_conf);
+    const auto& on_disk = Config::settings_of(state.disk).document;
     const auto is_older = [&](const std::string& name) {
         return static_cast<std::int64_t>(system.stat(config_path(state.conf_path, name)).modified) <=
                state.live.loaded_at;
     };
     if (hash ? *hash != on_disk.hash : !is_older(slurm_conf)) {
-        if (!record.loaded.empty() && (!hash || *hash == parse_document(record.loaded, slurm_conf).hash)) {
+        if (!record.loaded.empty() && (!hash || *hash == Config::settings_of(record.loaded).document.hash)) {
             state.loaded = record.loaded;
         }
         return;
@@ -61,7 +61,7 @@ void add_hidden_nodes(ControllerState& state, const Files& files) {
     if (state.live.value("SuspendProgram").empty() || state.daemon().release() >= Version{23, 2}) {
         return;
     }
-    for (const Config config(files); const auto& node : config.nodes) {
+    for (const auto& node : Config::of(files).nodes) {
         if (same_word(node.field("state"), "CLOUD")) {
             state.nodes.emplace(node.name, LiveNode{node.name, "IDLE+CLOUD+POWERED_DOWN"});
         }
@@ -75,7 +75,7 @@ void ask_cluster(System& system, ControllerState& state, bool with_nodes) {
         candidates.push_back(&state.disk);
     }
     for (const auto* files : candidates) {
-        const Config config(*files, Config::Depth::settings);
+        const auto& config = Config::settings_of(*files);
         if (config.empty() || (!runs_here && config.controllers.size() < 2)) {
             continue;
         }
@@ -154,10 +154,10 @@ ControllerState observe_controller(System& system, Observation host, const std::
     ask_cluster(system, state, with_nodes);
     // Its own probe went by the file on disk, which may be broken or ahead of it.
     auto& daemon = state.host.daemons[DaemonId::slurmctld];
-    const bool has_peers = Config(state.reached_with, Config::Depth::settings).controllers.size() > 1;
+    const bool has_peers = Config::settings_of(state.reached_with).controllers.size() > 1;
     daemon.busy = !state.serving && (daemon.busy || (daemon.answers && !has_peers));
     daemon.answers = daemon.running && state.serving && (daemon.answers || !has_peers);
-    const Config previous(state.previous(), Config::Depth::settings);
+    const auto& previous = Config::settings_of(state.previous());
     observe_state_folder(system, previous, state);
     observe_folder(system, state.live.value("StateSaveLocation"), previous.value("SlurmUser"), state);
     return state;
@@ -183,7 +183,7 @@ void observe_state_folder(System& system, const Config& config, ControllerState&
 }
 
 SlurmClient client_for(System& system, const ControllerState& state) {
-    return {system, Config(state.serving ? state.reached_with : state.previous(), Config::Depth::settings)};
+    return {system, Config::settings_of(state.serving ? state.reached_with : state.previous())};
 }
 
 std::vector<Risk> risks_now(System& system, const ControllerState& state, const std::vector<Hazard>& hazards) {

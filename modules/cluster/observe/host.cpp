@@ -1,6 +1,7 @@
 #include "cluster/observe/host.hpp"
 
 #include "base/encoding.hpp"
+#include "cluster/facts_file.hpp"
 #include "cluster/observe/records.hpp"
 #include "daemons/installed.hpp"
 #include "daemons/unit_options.hpp"
@@ -100,7 +101,7 @@ void observe_files(System& system, const ObserveRequest& request, Observation& s
         seen.files[path].exists = system.stat(path).exists;
     }
     look_at(request.probe, false);
-    look_at({"/etc", facts_folder, facts_path}, false);
+    look_at({"/etc"}, false);
     auto watched = request.watch;
     append(watched, seen.site_files);
     watched.push_back(config_path(request.conf_path, slurm_key));
@@ -113,14 +114,14 @@ void observe_files(System& system, const ObserveRequest& request, Observation& s
         }
     }
     const bool is_controller = seen.duties.has(DaemonId::slurmctld);
-    const Config local(read_config_files(system, request.conf_path),
-                       is_controller ? Config::Depth::settings : Config::Depth::everything);
+    const auto& local = Config::of(read_config_files(system, request.conf_path),
+                                   is_controller ? Config::Depth::settings : Config::Depth::everything);
     if (is_controller) {
         for (const auto& [name, body] : local.files) {
             watched.push_back(config_path(request.conf_path, name));
         }
     } else if (!local.empty() && (seen.duties.has(DaemonId::slurmd) || seen.duties.has(DaemonId::sackd))) {
-        seen.local_conf = LoadedConfigs(local, newest_known).node("").digest;
+        seen.local_conf = LoadedConfigs::of(local.files, newest_known).node("").digest;
     }
     if (seen.duties.has(DaemonId::slurmdbd) && request.with_secrets) {
         const auto text = read_file(system, config_path(request.conf_path, slurmdbd_conf)).value_or("");
@@ -128,8 +129,7 @@ void observe_files(System& system, const ObserveRequest& request, Observation& s
         watched.emplace_back(text_after(lookup(plain_settings(text), "authaltparameters"), "jwt_key=", ","));
     }
     look_at(watched, true);
-    const auto facts = Json::parse(read_file(system, facts_path).value_or(""), nullptr, false);
-    seen.facts = facts.is_object() ? facts_digest(facts) : "";
+    seen.facts = facts_on_disk(system);
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "base/coerce.hpp"
 #include "base/diagnostic.hpp"
 #include "base/encoding.hpp"
+#include "base/remembered.hpp"
 #include "cluster/observe/migration.hpp"
 #include "cluster/state/order.hpp"
 #include "slurm/hostlist.hpp"
@@ -18,6 +19,8 @@ namespace {
 // Raise it only with a migration from every earlier one.
 constexpr int format_version = 2;
 constexpr std::size_t largest_record = 4 * largest_config;
+const std::string host_path = records_folder + "/host.json";
+const std::string cluster_path = records_folder + "/cluster.json";
 const std::string kept_folder = records_folder + "/kept";
 
 // Bodies are base64, since a file need not be UTF-8.
@@ -45,15 +48,10 @@ Files converted(Files files, Convert convert) {
 }
 
 template <class Stored>
-Stored load_record(System& system, const std::string& name, Json (*from_format_1)(Json)) {
-    const auto path = records_folder + "/" + name;
-    const auto text = read_file(system, path, largest_record);
-    if (!text) {
-        return {};
-    }
+Stored parse_record(const std::string& text, const std::string& path, Json (*from_format_1)(Json)) {
     std::int64_t format = 0;
     try {
-        auto stored = parse_json(*text, path);
+        auto stored = parse_json(text, path);
         format = stored.at("format").get<std::int64_t>();
         if (format == 1 || format == format_version) {
             return (format == 1 ? from_format_1(std::move(stored)) : std::move(stored)).get<Stored>();
@@ -73,23 +71,8 @@ Stored load_record(System& system, const std::string& name, Json (*from_format_1
     return {};
 }
 
-void save_record(System& system, const std::string& name, Json record) {
-    record["format"] = format_version;
-    write_file(system, records_folder + "/" + name, json_text(record) + "\n", {.mode = 0600});
-}
-
-} // namespace
-
-HostRecord load_host_record(System& system) {
-    return load_record<HostRecord>(system, "host.json", host_record_from_format_1);
-}
-
-void save_host_record(System& system, const HostRecord& record) {
-    save_record(system, "host.json", record);
-}
-
-ClusterRecord load_cluster_record(System& system) {
-    auto stored = load_record<StoredCluster>(system, "cluster.json", cluster_record_from_format_1);
+ClusterRecord parse_cluster_record(const std::string& text) {
+    auto stored = parse_record<StoredCluster>(text, cluster_path, cluster_record_from_format_1);
     const auto decode = [](const std::string& body) { return from_base64(body).value_or(""); };
     return {converted(std::move(stored.loaded), decode),
             converted(std::move(stored.verified), decode),
@@ -103,8 +86,30 @@ ClusterRecord load_cluster_record(System& system) {
             stored.settled_generation};
 }
 
+void save_record(System& system, const std::string& path, Json record) {
+    record["format"] = format_version;
+    write_file(system, path, json_text(record) + "\n", {.mode = 0600});
+}
+
+} // namespace
+
+HostRecord load_host_record(System& system) {
+    const auto text = read_file(system, host_path, largest_record);
+    const auto parse = [&] { return parse_record<HostRecord>(*text, host_path, host_record_from_format_1); };
+    return text ? remembered(*text, parse) : HostRecord{};
+}
+
+void save_host_record(System& system, const HostRecord& record) {
+    save_record(system, host_path, record);
+}
+
+ClusterRecord load_cluster_record(System& system) {
+    const auto text = read_file(system, cluster_path, largest_record);
+    return text ? remembered(*text, [&] { return parse_cluster_record(*text); }) : ClusterRecord{};
+}
+
 void save_cluster_record(System& system, const ClusterRecord& record) {
-    save_record(system, "cluster.json",
+    save_record(system, cluster_path,
                 StoredCluster{converted(record.loaded, to_base64), converted(record.verified, to_base64),
                               record.writing, record.owned, fold_hostlist(record.need_restart),
                               record.need_restart_since, record.fences, record.partition_states,

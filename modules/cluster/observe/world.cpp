@@ -76,7 +76,7 @@ void observe_decider(System& system, const Request& request, const RunState& sta
 Target target_of_declaration(System& system, const Request& request, World& world, Findings& findings) {
     auto& state = world.controller;
     if (state.host.duties.started || !state.record.loaded.empty()) {
-        observe_state_folder(system, Config(state.disk, Config::Depth::settings), state);
+        observe_state_folder(system, Config::settings_of(state.disk), state);
     }
     auto before = live_config_of(state);
     const auto facts = host_facts(request, world);

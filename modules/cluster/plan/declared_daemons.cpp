@@ -51,7 +51,7 @@ HostState declared_backup(const Aim& aim, const Observation& seen, const std::st
     std::erase_if(read, [&](const auto& file) {
         return !contains(known_files, file.first) && !contains(primary.document.includes, file.first);
     });
-    const auto loaded = LoadedConfigs(Config(read), seen.daemon(DaemonId::slurmctld).release()).controller();
+    const auto loaded = LoadedConfigs::of(read, seen.daemon(DaemonId::slurmctld).release()).controller();
     const auto daemon = on_duty(seen, with_keys(aim, loaded, true));
     const bool reads_again = daemon_step(seen, DaemonId::slurmctld, daemon).has_value();
     HostState wanted{.daemons = {{DaemonId::slurmctld, daemon}}};

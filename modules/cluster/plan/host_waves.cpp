@@ -1,5 +1,6 @@
 #include "cluster/plan/host_waves.hpp"
 
+#include "cluster/facts_file.hpp"
 #include "cluster/plan/declared_daemons.hpp"
 #include "cluster/plan/diff.hpp"
 #include "cluster/plan/wanted_state.hpp"
@@ -162,15 +163,6 @@ private:
     Findings& findings_;
 };
 
-bool has_current_facts(const Observation& seen, const std::string& live_digest) {
-    constexpr int others_write = 0022;
-    // Fact gathering runs what it finds in that folder, as root.
-    const bool safe =
-        (seen.file(facts_folder).mode & others_write) == 0 && seen.file(facts_path).owner.starts_with("root:");
-    // Any order also replaces a record that is missing or damaged.
-    return safe && seen.generation > 0 && seen.facts == live_digest;
-}
-
 } // namespace
 
 HostDemands schedule_hosts(const Aim& aim, const ControllerMoves& moves, Schedule& schedule, Findings& findings) {
@@ -212,7 +204,8 @@ void schedule_last_steps(const Aim& aim, const HostDemands& demands, bool pushes
         }
         if (!seen.duties.started) {
             append(steps, diff(seen, wanted_daemon(aim, DaemonId::munge, seen, "", findings)));
-        } else if (keeps_facts && (live_digest.empty() || !has_current_facts(seen, live_digest))) {
+        } else if (keeps_facts && (live_digest.empty() || seen.facts != live_digest || seen.generation == 0)) {
+            // Any order also replaces a record that is missing or damaged, and so has no generation.
             steps.push_back({WriteFacts{facts_path}, "it shows the running configuration"});
         }
         for (const auto& host : seen.hosts) {

@@ -5,6 +5,7 @@
 #include "cluster/plan/controller_steps.hpp"
 #include "cluster/plan/diff.hpp"
 #include "cluster/plan/host_waves.hpp"
+#include "cluster/plan/next.hpp"
 #include "cluster/plan/wanted_state.hpp"
 #include "slurm/accounting.hpp"
 #include "slurm/hostlist.hpp"
@@ -224,18 +225,22 @@ void describe_plan(const Aim& aim, const HostDemands& demands, const AbsentNodes
     const auto& request = aim.request;
     auto restarted = demands.idle_restarts;
     append(restarted, demands.busy_restarts);
+    // A controller that was started again knows no node until it registers, and the way back observes few of them.
+    auto others = without(listed_hosts(run.setback.served), {demands.nodes.begin(), demands.nodes.end()});
+    append(others, absent.waited_for);
     run.expected = {.serves = aim.world.has_controller && state.host.duties.started,
                     .untried = aim.change.needs_trial,
                     .nodes = fold_hostlist({demands.nodes.begin(), demands.nodes.end()}),
-                    .other_nodes = fold_hostlist(absent.waited_for),
+                    .other_nodes = fold_hostlist(others),
                     .started = fold_hostlist(demands.started),
                     .restarted = fold_hostlist(restarted)};
+    const GuardScope guard{.spool_may_move = request.force_spool_change, .unsafe = absent.cut_off};
     run.controller = {.conf_path = state.conf_path,
                       .basis = files_digest(state.disk),
                       .on_busy = aim.going_back() ? OnBusy::refuse : request.on_busy,
                       .on_busy_variable = request.declaration.prefix + "on_busy",
                       .drain_timeout = request.drain_timeout,
-                      .guard = {.spool_may_move = request.force_spool_change, .unsafe = absent.cut_off},
+                      .guard = guard,
                       .abandoned_fences = state.record.fences.in_use(aim.world.now, request.other_plays)
                                               ? ""
                                               : state.record.fences.lease(),

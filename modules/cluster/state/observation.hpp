@@ -4,9 +4,6 @@
 
 namespace slurmwright {
 
-inline const std::string facts_folder = "/etc/ansible/facts.d";
-inline const std::string facts_path = facts_folder + "/slurm.fact";
-
 // What a host's own variables ask of it.
 struct Duties {
     std::vector<DaemonId> daemons = {}; // without munge, which the cluster's files decide
@@ -26,7 +23,7 @@ struct Observation : HostState {
     Hardware hardware = {};
     Strings probed = {};         // those of the files that the configuration names
     std::string local_conf = {}; // the digest of a slurm.conf that shadows the served one
-    std::string facts = {};      // facts_digest() of slurm.fact
+    std::string facts = {};      // facts_on_disk()
     std::int64_t generation = 0;
     bool runs_jobs = false;
     bool is_primary = false; // by its own slurm.conf
