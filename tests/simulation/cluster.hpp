@@ -168,7 +168,8 @@ struct Scheduler {
     std::map<std::string, std::string> partitions = {};
     bool unsaved = false;
     double saved_at = 0;
-    double last_seen = 0; // by the backups
+    double last_seen = 0;    // by the backups
+    double roll_call_at = 0; // until then, a new process does not ask nodes to register
 };
 
 // How many seconds the slow things take.
@@ -176,6 +177,7 @@ struct Pace {
     double reconfigure = 0.03;
     double saving = 0.02;
     double conversion = 12;
+    double roll_call = 2;
 };
 
 class Cluster {

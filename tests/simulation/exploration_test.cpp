@@ -25,52 +25,52 @@ std::size_t count_setting(const std::string& name, std::size_t otherwise) {
     return setting(name).empty() ? otherwise : std::stoul(setting(name));
 }
 
-// Does its share of the seeds in a process of its own, which leaves its result in the file.
-pid_t start_worker(const std::vector<std::size_t>& seeds, std::size_t runs_per_seed, std::FILE* result) {
+// Each seed has a process of its own, since the product forgets no file that it has parsed.
+pid_t start_worker(std::size_t seed, std::size_t runs, std::FILE* result) {
     std::ignore = std::fflush(stdout);
     const auto pid = ::fork();
     if (pid != 0) {
         return pid;
     }
-    Exploration share;
-    for (const auto seed : seeds) {
-        if (!contains(Scenario::kind_of(seed), setting("CHANGE"))) {
-            continue;
-        }
-        try {
-            share.add(explore(seed, runs_per_seed));
-        } catch (const std::exception& error) {
-            share.failures.push_back(fmt::format("seed {}: {}", seed, error.what()));
-        }
-        if (!share.failures.empty() && !setting("STOP_AT_FIRST").empty()) {
-            break;
-        }
+    Exploration found;
+    try {
+        found = explore(seed, runs);
+    } catch (const std::exception& error) {
+        found.failures.push_back(fmt::format("seed {}: {}", seed, error.what()));
     }
-    fmt::print(result, "{}", json_text(share));
+    fmt::print(result, "{}", json_text(found));
     ::_exit(std::fflush(result));
 }
 
+// Prints failures as they come, so that a long search need not end before they are looked into.
 Exploration explore_in_parallel(std::size_t first_seed, std::size_t seeds, std::size_t runs, std::size_t processes) {
-    std::vector<std::pair<pid_t, std::FILE*>> workers;
-    for (std::size_t worker = 0; worker < processes; ++worker) {
-        std::vector<std::size_t> share;
-        for (auto seed = first_seed; seed < first_seed + seeds; ++seed) {
-            // Each gets both releases, since one takes longer.
-            if ((seed + seed / 2) % processes == worker) {
-                share.push_back(seed);
-            }
-        }
-        auto* result = std::tmpfile();
-        REQUIRE(result != nullptr);
-        workers.emplace_back(start_worker(share, (runs + seeds - 1) / seeds, result), result);
-    }
     Exploration all;
-    for (const auto& [pid, result] : workers) {
+    std::map<pid_t, std::pair<std::size_t, std::FILE*>> workers;
+    const auto collect = [&] {
         int status = -1;
-        ::waitpid(pid, &status, 0);
+        const auto [seed, result] = workers.extract(::wait(&status)).mapped();
         std::rewind(result);
-        all.add(status == 0 ? Json::parse(result).get<Exploration>() : Exploration{.failures = {"a worker crashed"}});
+        const auto found = status == 0 ? Json::parse(result).get<Exploration>()
+                                       : Exploration{.failures = {fmt::format("seed {} crashed", seed)}};
         std::ignore = std::fclose(result);
+        for (const auto& failure : found.failures) {
+            fmt::print("FAILED {}\n", failure);
+        }
+        all.add(found);
+    };
+    const bool stops_at_first = !setting("STOP_AT_FIRST").empty();
+    for (auto seed = first_seed; seed < first_seed + seeds && (all.failures.empty() || !stops_at_first); ++seed) {
+        if (contains(Scenario::kind_of(seed), setting("CHANGE"))) {
+            auto* result = std::tmpfile();
+            REQUIRE(result != nullptr);
+            workers[start_worker(seed, (runs + seeds - 1) / seeds, result)] = {seed, result};
+        }
+        if (workers.size() == processes) {
+            collect();
+        }
+    }
+    while (!workers.empty()) {
+        collect();
     }
     return all;
 }
@@ -88,9 +88,6 @@ TEST_CASE("every promise holds, whichever operations fail, hang or are the last 
                took, static_cast<double>(all.runs) / took, all.failed_runs);
     fmt::print("{} had one fault, of {} possible, and {} had two. Endings: {}\n", all.single_faults,
                all.possible_single_faults, all.runs - all.single_faults, json_text(all.endings));
-    for (const auto& failure : all.failures) {
-        fmt::print("FAILED {}\n", failure);
-    }
     CHECK(all.failures.empty());
     CHECK(all.runs >= (setting("CHANGE").empty() ? runs : 1));
 }

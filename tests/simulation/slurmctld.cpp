@@ -173,6 +173,7 @@ void Cluster::restore_state(Machine& machine, const Conf& conf) {
         return contains(queue, fmt::format("\n{}\n", job.id)) ? "" : "slurmctld did not find it in " + folder;
     });
     scheduler.nodes.clear();
+    scheduler.roll_call_at = now + pace.roll_call;
     for (const auto line : split(readable("/node_state"), '\n')) {
         if (const auto cells = split(line, '\t'); cells.size() == 5) {
             scheduler.nodes[std::string(cells[0])] = {.drained = cells[1] == "1",
@@ -252,8 +253,9 @@ void Cluster::ping_nodes(Machine& machine, const Conf& conf) {
             share_key(machine, *host)) {
             node.answered_at = now;
             node.silent = false;
-            if (auto& slurmd = (*host)[Program::slurmd];
-                slurmd.activity == Activity::serving && (!node.registered || (node.down && !node.drained))) {
+            if (auto& slurmd = (*host)[Program::slurmd]; slurmd.activity == Activity::serving &&
+                                                         now >= scheduler.roll_call_at &&
+                                                         (!node.registered || (node.down && !node.drained))) {
                 slurmd.registered = false;
                 register_node(*host, slurmd);
             }

@@ -4,7 +4,7 @@ namespace slurmwright::simulation {
 namespace {
 
 // Long enough for what the controller has sent to arrive, and for the nodes to answer.
-constexpr double settling = 1.2;
+constexpr double settling = 2.2;
 
 // The site's and the packages' files, as opposed to the product's notes and the daemons' own.
 bool is_configuration(const std::string& path) {
@@ -27,6 +27,7 @@ public:
     Finding judge(const Faults& faults) {
         Circumstances circumstances{faults, [this] { submit_at_random(cluster_); }, trace_};
         const auto report = play_first(circumstances);
+        check_nodes_are_back(report);
         cluster_.pass(settling);
         check_files_are_whole();
         if (!scenario_.rival) {
@@ -92,6 +93,7 @@ private:
         Circumstances calm{.trace = trace_};
         const auto backup = scenario_.backup == Backup::none ? Backup::none : Backup::works;
         auto report = Play(cluster_, declared, {.backup = backup, .through_json = through_json_}, calm).finish();
+        check_nodes_are_back(report);
         cluster_.pass(settling);
         return traced("the next play", std::move(report));
     }
@@ -193,6 +195,22 @@ private:
                 note(claim, {path + " is not the package's own"});
             }
         }
+    }
+
+    // At the very end of the play, since the admin's next command may be sbatch.
+    void check_nodes_are_back(const Report& report) {
+        if (scenario_.rival || !(report.green() || report.says("Rolled back"))) {
+            return;
+        }
+        Strings unknown;
+        for (const auto& [name, node] : cluster_.scheduler.nodes) {
+            if (auto* machine = cluster_.find(name); !node.registered && machine != nullptr &&
+                                                     (*machine)[Program::slurmd].listens() &&
+                                                     lookup(scenario_.cluster.scheduler.nodes, name).registered) {
+                unknown.push_back(name);
+            }
+        }
+        note("the play ended well before these nodes had registered again", unknown);
     }
 
     void check_report(const Report& report) {
