@@ -39,6 +39,20 @@ void raise_fences(const SlurmClient& client, ControllerState& state, const std::
     }
 }
 
+// Slurm accepts a job that asks for a drained node, or for anything else that is about to go, and even for a node
+// outside its partition. Only a closed partition turns it away.
+Strings partitions_open_to_harm(const std::vector<Hazard>& hazards, const Config& before, const Config& after) {
+    const bool all = std::ranges::any_of(hazards, &Hazard::needs_closed_queue);
+    Strings names;
+    for (const auto& [name, partition] : before.partitions) {
+        if (const auto* kept = after.partition(name);
+            kept != nullptr && (all || !std::ranges::includes(kept->nodes, partition.nodes))) {
+            names.push_back(name);
+        }
+    }
+    return names;
+}
+
 } // namespace
 
 Guarded guard_change(System& system, ControllerState& state, const Config& after, const Order& order, Seconds waited) {
@@ -61,9 +75,16 @@ Guarded guard_change(System& system, ControllerState& state, const Config& after
     fences.play = order.run.play;
     fences.renewed_at = static_cast<std::int64_t>(system.now());
     const bool drains = change.on_busy == OnBusy::drain;
-    raise_fences(client_for(system, state), state, hazards, drains ? "DRAIN" : "INACTIVE");
+    const auto client = client_for(system, state);
+    raise_fences(client, state, hazards, drains ? "DRAIN" : "INACTIVE");
 
-    const auto risks = risks_now(system, state, hazards);
+    auto risks = risks_now(system, state, hazards);
+    // These take no job at all, so they close only once nothing is in the way. Loading the files opens them again.
+    if (const auto closing = partitions_open_to_harm(hazards, before, after);
+        !closing.empty() && risks.empty() && order.wave == Wave::controller && change.on_busy != OnBusy::force) {
+        raise_fences(client, state, {{.partitions = closing}}, "DRAIN");
+        risks = risks_now(system, state, hazards);
+    }
     const bool timed_out = drains && waited > Seconds(change.drain_timeout);
     auto refused = refusals(risks, timed_out ? OnBusy::refuse : change.on_busy, change.on_busy_variable);
     for (auto& refusal : refused) {
@@ -99,7 +120,9 @@ void lift_fences(const SlurmClient& client, ClusterRecord& record, const Strings
     update_nodes(client, nodes, {"State=UNDRAIN"});
     const auto partitions = client.partitions();
     for (const auto& [name, before] : record.fences.partitions) {
-        if (const auto& now = lookup(partitions, name); now == "DRAIN" || now == "INACTIVE") {
+        const auto& now = lookup(partitions, name);
+        const auto& declared = lookup(lookup(Config::of(record.loaded).partitions, name).fields, "state");
+        if ((now == "DRAIN" || now == "INACTIVE") && !same_word(now, declared)) {
             client.update({"PartitionName=" + name, "State=" + before});
         }
     }

@@ -16,6 +16,7 @@ struct Hazard {
     Strings partitions = {}; // to close, so that no job is submitted into it
     bool needs_partition_lists = false;
     bool needs_records = false;
+    bool needs_closed_queue = false; // nothing else keeps Slurm from accepting a job that it threatens
 };
 
 Hazard running_jobs_on(const Strings& nodes, const std::string& change);

@@ -203,23 +203,20 @@ public:
         auto licenses = resource_names(before_.value("Licenses"));
         std::erase_if(licenses,
                       [kept = resource_names(after_.value("Licenses"))](auto& name) { return contains(kept, name); });
-        if (!features.empty()) {
-            hazards.push_back(
-                {"Removing the feature " + prose_list(features), [features](const Job& job, const Queue&) {
-                     return !job.is_allocated() && any_in(feature_names(job.features), features);
-                 }});
-        }
-        if (!gres.empty()) {
-            hazards.push_back({"Removing the GRES " + prose_list(gres), [gres](const Job& job, const Queue&) {
-                                   return !job.is_allocated() && any_in(resource_names(job.gres), gres);
-                               }});
-        }
-        if (!licenses.empty()) {
-            hazards.push_back(
-                {"Removing the licence " + prose_list(licenses), [licenses](const Job& job, const Queue&) {
-                     return !job.is_allocated() && any_in(resource_names(job.licenses), licenses);
-                 }});
-        }
+        const auto removing = [&](std::string_view kind, const Strings& gone, std::string Job::*request,
+                                  Strings (*names_in)(const std::string&)) {
+            const auto threatens = [=](const Job& job, const Queue&) {
+                return !job.is_allocated() && any_in(names_in(job.*request), gone);
+            };
+            if (!gone.empty()) {
+                hazards.push_back({.change = fmt::format("Removing the {} {}", kind, prose_list(gone)),
+                                   .threatens = threatens,
+                                   .needs_closed_queue = true});
+            }
+        };
+        removing("feature", features, &Job::features, feature_names);
+        removing("GRES", gres, &Job::gres, resource_names);
+        removing("licence", licenses, &Job::licenses, resource_names);
     }
 
     void changed_settings(bool spool_may_move) {
@@ -253,7 +250,8 @@ public:
                 {.change = fmt::format("Lowering MaxJobCount to {}", limit),
                  .threatens = [limit](const Job&,
                                       const Queue& queue) { return std::cmp_greater_equal(queue.records, limit); },
-                 .needs_records = true});
+                 .needs_records = true,
+                 .needs_closed_queue = true});
         }
     }
 
