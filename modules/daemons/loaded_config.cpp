@@ -205,8 +205,8 @@ bool same_meaning(const Config& left, const Config& right) {
         canonical_fields(Scope::slurm, left.settings) != canonical_fields(Scope::slurm, right.settings)) {
         return false;
     }
-    return left.files == right.files || LoadedConfigs(left, newest_known).controller().digest ==
-                                            LoadedConfigs(right, newest_known).controller().digest;
+    return left.files == right.files || LoadedConfigs::of(left.files, newest_known).controller().digest ==
+                                            LoadedConfigs::of(right.files, newest_known).controller().digest;
 }
 
 std::string conf_server_for(const Config& config) {

@@ -193,6 +193,52 @@ TEST_CASE("before 24.11 a slurmd that comes back into the inventory is stopped b
     CHECK(cluster.plan.state.controller.unseen_nodes == "c1");
 }
 
+TEST_CASE("a run without the controller takes no declared file away, though no record says that it is ours") {
+    Scenario cluster("24.11");
+    cluster.hosts["c1"].site_files = {"/etc/slurm/prolog"};
+    cluster.limit = {"c1"};
+    CHECK(cluster.steps() == Strings{"c1: return /etc/slurm/prolog to what it was before it was declared"});
+    cluster.options["files"]["/etc/slurm/prolog"] = "#!/bin/sh\n";
+    CHECK(cluster.steps().empty());
+}
+
+TEST_CASE("a 22.05 slurmctld that may hold another file is restarted, where a reconfigure is too risky") {
+    Scenario cluster("22.05");
+    const auto proved = cluster.controller.record.verified;
+    cluster.options["files"]["acct_gather.conf"] = "EnergyIPMIFrequency=20\n";
+    cluster.converge();
+    cluster.controller.record.verified = proved;
+    CHECK_FALSE(contains(cluster.steps(), "ctl: restart slurmctld"));
+    cluster.controller.unloaded = "it may have read another acct_gather.conf";
+    CHECK(contains(cluster.steps(), "ctl: restart slurmctld"));
+}
+
+TEST_CASE("a node that missed a change is guarded when it catches up") {
+    Scenario cluster(GENERATE("22.05", "24.11"));
+    const auto behind = cluster.hosts["c1"];
+    cluster.options["config"]["SlurmdSpoolDir"] = "/var/spool/elsewhere";
+    cluster.converge();
+    cluster.hosts["c1"] = behind;
+    cluster.queue.jobs = {running("c0")};
+    CHECK(cluster.refusal().empty());
+    cluster.queue.jobs = {running("c1")};
+    CHECK(contains(cluster.refusal(), "SlurmdSpoolDir"));
+}
+
+TEST_CASE("the way back has the files that the change removed") {
+    Scenario cluster("24.11");
+    cluster.options["files"]["acct_gather.conf"] = "EnergyIPMIFrequency=20\n";
+    cluster.converge();
+    const auto before = cluster.controller.record;
+    cluster.options.erase("files");
+    cluster.options["config"]["KillWait"] = 47;
+    cluster.converge();
+    cluster.controller.record.verified = before.verified;
+    cluster.controller.record.loaded_generation = 2;
+    const RunState run{.phase = Phase::roll_back, .run = {.settled_generation = 1}, .owned_before = before.owned};
+    CHECK(previous_target({}, cluster.controller, run).after.files == before.loaded);
+}
+
 TEST_CASE("the fences of a run that still renews them are left alone, and those of one that is over are lifted") {
     Scenario cluster("24.11");
     cluster.controller.record.fences = {.nodes = {"c0"}, .owner = "another", .renewed_at = 995};

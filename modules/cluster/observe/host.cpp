@@ -18,6 +18,9 @@ Answer ask_daemon(const Daemon& daemon, bool munge_works, DaemonState& state) {
     constexpr Seconds long_limit(15);
     constexpr double some_work = 0.2;
     auto answer = daemon.spec.probe->answers(daemon, usual_limit);
+    if (!answer.ready && !answer.timed_out && munge_works) { // the client may have been at fault
+        answer = daemon.spec.probe->answers(daemon, usual_limit);
+    }
     if (answer.ready) {
         return answer;
     }

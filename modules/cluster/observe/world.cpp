@@ -83,7 +83,7 @@ Target target_of_declaration(System& system, const Request& request, World& worl
     const auto rendering = render(request.declaration, facts, before, findings);
     auto files = declared_files(state, rendering);
     read_includes(system, files, state.conf_path);
-    Config declared(std::move(files));
+    auto declared = Config::of(files);
     const auto parser = installed_parser(system);
     validate_config(declared, rendering, state.daemon().release(), parser, findings);
     validate_against_hosts(declared, rendering, request.declaration, facts, findings);

@@ -18,7 +18,8 @@ bool differs_for_slurmd(const Config& proved, const LoadedConfigs& old, const Co
 } // namespace
 
 ConfigChange::ConfigChange(const Config& from, const Config& to, Version release, const Files& verified)
-    : before(from), after(to), release_(release), had_(from, release), wanted_(to, release) {
+    : before(from), after(to), release_(release), had_(LoadedConfigs::of(from.files, release)),
+      wanted_(LoadedConfigs::of(to.files, release)) {
     changes_meaning = had_.controller().digest != wanted_.controller().digest;
     if (changes_meaning) {
         summary = before.empty() ? "a new cluster" : prose_list(describe_changes(before, after), 6);
@@ -29,8 +30,7 @@ ConfigChange::ConfigChange(const Config& from, const Config& to, Version release
     if (release < reconfigure_by_exec && (verified.empty() || verified == before.files)) {
         needs_trial = differs_for_slurmd(before, had_, after, wanted_);
     } else if (release < reconfigure_by_exec) {
-        const Config proved(verified);
-        needs_trial = differs_for_slurmd(proved, LoadedConfigs(proved, release), after, wanted_);
+        needs_trial = differs_for_slurmd(Config::of(verified), LoadedConfigs::of(verified, release), after, wanted_);
     }
     if (!changes_meaning) {
         return;
@@ -44,7 +44,7 @@ ConfigChange::ConfigChange(const Config& from, const Config& to, Version release
 }
 
 const LoadedConfigs& ConfigChange::wanted_by(Version release) const {
-    return release == release_ ? wanted_ : wanted_by_others_.try_emplace(release, after, release).first->second;
+    return release == release_ ? wanted_ : LoadedConfigs::of(after.files, release);
 }
 
 Strings ConfigChange::nodes_to_restart() const {

@@ -29,9 +29,8 @@ public:
 
 private:
     Version release_;
-    LoadedConfigs had_;
-    LoadedConfigs wanted_;
-    mutable std::map<Version, LoadedConfigs> wanted_by_others_;
+    const LoadedConfigs& had_;
+    const LoadedConfigs& wanted_;
 };
 
 } // namespace slurmwright

@@ -105,7 +105,7 @@ DaemonState wanted_primary(const Aim& aim, const std::string& reload_reason) {
                        .change = change.summary};
     if (aim.request.purpose == Purpose::restart && !aim.going_back()) {
         wanted.restart_reason = "it was asked for";
-    } else if (change.needs_trial && change.changes_meaning) {
+    } else if (change.needs_trial && (change.changes_meaning || !aim.controller.unloaded.empty())) {
         wanted.restart_reason = "a reconfigure would reach nodes with a change that none has tried";
     }
     // One that was down, and has failed to start on these very files, is not tried again.

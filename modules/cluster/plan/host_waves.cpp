@@ -120,6 +120,24 @@ private:
         }
     }
 
+    // The guard compares the controller's files, and so sees no change that only a node has yet to make.
+    void note_missed_changes(const Node& node, const LoadedConfig& wanted) {
+        const auto& daemon = seen_.daemon(DaemonId::slurmd);
+        if (daemon.loaded.digest.empty() || daemon.program_replaced) { // what it holds cannot be compared
+            return;
+        }
+        const auto& held = LoadedConfigs::of(aim_.target.before.files, daemon.release());
+        const auto guarded = changed_at_start(held.node(node.name), wanted);
+        for (const auto& name : changed_at_start(daemon.loaded, wanted)) {
+            const auto* row = find_parameter(Scope::slurm, name);
+            row = row != nullptr ? row : find_parameter(Scope::cgroup, name);
+            if (row != nullptr && row->needs(daemon.release()) != Needs::nothing && !contains(guarded, name) &&
+                !(aim_.request.force_spool_change && name == "SlurmdSpoolDir")) {
+                demands_.catching_up[name].push_back(node.name);
+            }
+        }
+    }
+
     void schedule_node(DaemonId id, const std::string& host, HostState wanted) {
         if (!wanted.daemons.contains(id)) {
             return;
@@ -138,6 +156,9 @@ private:
             schedule_.add(Wave::stop, host, {{Stop{id}, "the new controller would reject what it reports"}});
         } else if (step.is<Restart>() && serves_commands && has_old_slurm_key(id)) {
             schedule_.add(Wave::stop, host, {{Stop{id}, "commands would get the old key from it"}});
+        }
+        if (step.is<Restart>() && node != nullptr && !daemon.loaded.digest.empty()) {
+            note_missed_changes(*node, daemon.loaded);
         }
         if (step.is<Await>() && daemon.running && daemon.reload == Reload::pushed) {
             demands_.listeners[host] = id;

@@ -16,6 +16,7 @@ struct HostDemands {
     Strings idle_restarts;
     Strings busy_restarts;
     Strings stopped_nodes;
+    std::map<std::string, Strings> catching_up; // nodes, by a parameter that they missed and that no job survives
 };
 
 // What the controller's own steps mean for the hosts that go before it.

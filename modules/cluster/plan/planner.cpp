@@ -254,6 +254,10 @@ void describe_plan(const Aim& aim, const HostDemands& demands, const AbsentNodes
     if (!demands.stopped_nodes.empty() && run.expected.serves) {
         run.controller.guard.unsafe["Stopping slurmd while the controller runs"] = demands.stopped_nodes;
     }
+    for (const auto& [parameter, nodes] : demands.catching_up) {
+        run.controller.guard.unsafe[fmt::format("Changing {} on nodes that missed it", parameter)] = nodes;
+    }
+    append(run.setback.lasting, files_left_changed(aim));
     run.run.served.clear();
     if (request.purpose == Purpose::converge && run.phase != Phase::resume) {
         run.run.served = {{DaemonId::slurmd, aim.change.wanted().node("").digest},

@@ -34,7 +34,7 @@ Config narrowed_config(const Request& request, const World& world, const Config&
 } // namespace
 
 Config live_config_of(const ControllerState& state) {
-    Config config(state.previous());
+    const auto& config = Config::of(state.previous());
     const bool has_run =
         state.serving || state.daemon().running || !state.record.loaded.empty() || state.state_folder(config).has_state;
     return has_run ? config : Config();
@@ -111,7 +111,9 @@ Target previous_target(const Request& request, const ControllerState& state, con
     target.spares_controller =
         run.phase == Phase::resume || (!run.setback.reached_controller && !moved_on && !record.writing);
     auto files = state.disk;
-    for (const auto& name : record.owned) {
+    auto ours = run.owned_before; // with those that the change has removed
+    append(ours, record.owned);
+    for (const auto& name : ours) {
         files.erase(name);
         if (earlier.contains(name)) {
             files[name] = earlier.at(name);
@@ -141,7 +143,7 @@ Files keep_equivalent(const Config& declared, const Files& disk, const Files& us
     if (with_old == wanted) {
         return wanted;
     }
-    if (same_meaning(declared, Config(with_old))) {
+    if (same_meaning(declared, Config::of(with_old))) {
         return with_old;
     }
     for (auto& [name, body] : wanted) {

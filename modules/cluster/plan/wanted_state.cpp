@@ -2,6 +2,7 @@
 
 #include "cluster/plan/declared_daemons.hpp"
 #include "cluster/plan/target.hpp"
+#include "slurm/hostlist.hpp"
 
 namespace slurmwright {
 namespace {
@@ -137,7 +138,10 @@ HostState wanted_leftovers(const Aim& aim, const Observation& seen) {
     const auto is_needed = [&](const std::string& path) {
         const auto is_it = [&](const std::string& name) { return aim.path_of(name) == path; };
         const auto names_it = [&](const auto& setting) { return contains(words(setting.second, ","), path); };
-        return std::ranges::any_of(aim.target.owned, is_it) || std::ranges::any_of(config.document.includes, is_it) ||
+        // A backup controller has no record of which files are ours, and the primary's may be damaged.
+        const auto declares_it = [&](const auto& text) { return aim.target.narrowed && is_it(text.first); };
+        return std::ranges::any_of(aim.request.declaration.texts, declares_it) ||
+               std::ranges::any_of(aim.target.owned, is_it) || std::ranges::any_of(config.document.includes, is_it) ||
                std::ranges::any_of(config.settings, names_it);
     };
     for (const auto& path : seen.site_files) {
@@ -146,6 +150,22 @@ HostState wanted_leftovers(const Aim& aim, const Observation& seen) {
         }
     }
     return wanted;
+}
+
+Strings files_left_changed(const Aim& aim) {
+    Strings left;
+    for (const auto& seen : aim.world.hosts) {
+        for (const auto& [id, was] : seen.previous.daemons) {
+            const auto& spec = spec_of(id);
+            const auto path = aim.path_of(spec.own_file);
+            if (spec.is_slurm && was.running && !was.answers && !was.busy && seen.previous.files.contains(path) &&
+                seen.previous.file(path).digest != seen.file(path).digest) {
+                left.push_back(fmt::format("the change to {} on {}, since {} did not answer before it", path,
+                                           fold_hostlist(seen.hosts), spec.unit));
+            }
+        }
+    }
+    return left;
 }
 
 HostState wanted_jwt_key(const Aim& aim) {
