@@ -73,7 +73,8 @@ def test_a_huge_journal(cluster, site, fault):
 
 
 @pytest.mark.usefixtures("mended_on_failure")
-def test_a_node_that_left_the_inventory_comes_back(site, draft, witness):
+@pytest.mark.parametrize("flags", [[], ["--limit=ctl"]], ids=["in the play", "outside it"])
+def test_a_node_that_left_the_inventory_comes_back(site, draft, witness, flags):
     """No play reaches c1 in between, so its slurmd goes on."""
     site.deploy()
     draft.nodes.remove("c1")
@@ -81,8 +82,9 @@ def test_a_node_that_left_the_inventory_comes_back(site, draft, witness):
     assert witness.serving_nodes() == ["c0"]
     journal = witness.follow_journal("c1", "slurmd")
 
-    site.deploy()
+    site.deploy(*flags)
 
     assert "Failed with result" not in journal()
     assert witness.run_on("c0", "c1") == ["c0", "c1"]
+    site.deploy()
     assert site.deploy().changed == 0

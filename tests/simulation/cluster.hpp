@@ -88,7 +88,7 @@ struct Service {
     Loaded pushed = {};       // what a reconfigure is about to give it
     Body key = {};            // of munged
     bool registered = false;  // of slurmd
-    bool forgotten = false;   // a controller has run without its node since it started
+    bool forgotten = false;   // a controller has run without its node since it last registered
     std::string refusal = {}; // what the last reconfigure answered
 
     [[nodiscard]] const std::string& name() const { return unit_names.at(static_cast<std::size_t>(program)); }

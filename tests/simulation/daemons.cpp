@@ -258,6 +258,7 @@ void Cluster::register_node(Machine& machine, Service& service) {
         return retry(machine, service, controller == nullptr ? "no-controller" : "wrong-munge-key", 1);
     }
     service.registered = true;
+    service.forgotten = false;
     service.waits = false;
     const auto& theirs = *(*controller)[Program::slurmctld].loaded.conf;
     lose_jobs([&](const QueuedJob& job) {
@@ -276,9 +277,12 @@ void Cluster::register_node(Machine& machine, Service& service) {
         set_reason(node, lacks_memory ? "Low RealMemory" : "Low socket*core*thread count", "slurm");
         log(*controller, (*controller)[Program::slurmctld], lacks_memory ? "low-real-memory" : "low-cpus");
     }
-    if (node.down && node.reason == "Not responding" && theirs.number("returntoservice", 0) > 0) {
+    if (const auto returns = theirs.number("returntoservice", 0);
+        node.down && (returns == 2 || (returns == 1 && node.reason == "Not responding"))) {
         node.down = false;
-        set_reason(node, "", "");
+        if (!node.drained) {
+            set_reason(node, "", "");
+        }
     }
 }
 

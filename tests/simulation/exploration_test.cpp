@@ -32,6 +32,7 @@ pid_t start_worker(std::size_t seed, std::size_t runs, std::FILE* result) {
     if (pid != 0) {
         return pid;
     }
+    ::alarm(static_cast<unsigned>(60 + runs)); // a run takes milliseconds, so this ends only one that never would
     Exploration found;
     try {
         found = explore(seed, runs);
@@ -51,7 +52,7 @@ Exploration explore_in_parallel(std::size_t first_seed, std::size_t seeds, std::
         const auto [seed, result] = workers.extract(::wait(&status)).mapped();
         std::rewind(result);
         const auto found = status == 0 ? Json::parse(result).get<Exploration>()
-                                       : Exploration{.failures = {fmt::format("seed {} crashed", seed)}};
+                                       : Exploration{.failures = {fmt::format("seed {} crashed or never ended", seed)}};
         std::ignore = std::fclose(result);
         for (const auto& failure : found.failures) {
             fmt::print("FAILED {}\n", failure);

@@ -170,13 +170,15 @@ TEST_CASE("a simulated reconfigure does what the real one does") {
         CHECK(real.reconfigure().ok() == release.execs);
         CHECK(real.cluster["c0"][Program::slurmd].rereads == (release.execs ? 1 : 0));
     }
-    SECTION("a 22.05 slurmd whose node has left and come back crashes") {
+    SECTION("a 22.05 slurmd whose node has left and come back crashes, unless it has registered since") {
+        const bool has_registered = GENERATE(false, true);
         real.edit("NodeName=c2", "NodeName=c3");
         real.restart("ctl", Program::slurmctld);
         real.edit("NodeName=c2", "NodeName=c2");
         real.restart("ctl", Program::slurmctld);
+        real.cluster.pass(has_registered ? 3 : 0);
         CHECK(real.reconfigure().ok());
-        CHECK(real.cluster["c2"][Program::slurmd].alive() == release.execs);
+        CHECK(real.cluster["c2"][Program::slurmd].alive() == (release.execs || has_registered));
     }
     SECTION("slurmctld keeps its port") {
         real.edit("SlurmUser=slurm", "SlurmUser=slurm\nSlurmctldPort=6900");

@@ -45,7 +45,7 @@ Play::Play(Cluster& cluster, const Declared& declared, PlayOptions options, Circ
     for (const auto& host : declared.hosts) {
         tasks_.emplace_back([this, &host] { observe(host, false); });
     }
-    tasks_.emplace_back([this] { plan("ctl"); });
+    tasks_.emplace_back([this] { plan("ctl", true); });
 }
 
 bool Play::step() {
@@ -132,7 +132,7 @@ void Play::observe(const std::string& host, bool again) {
     }
 }
 
-void Play::plan(const std::string& host) {
+void Play::plan(const std::string& host, bool first) {
     Outcome lost{.wave = Wave::plan};
     const auto planned = call(host, lost, [&](System& system) {
         Findings findings;
@@ -142,7 +142,7 @@ void Play::plan(const std::string& host) {
     });
     const bool has_stand_in =
         std::ranges::any_of(input_.observations, [](const Observation& seen) { return contains(seen.hosts, "ctl2"); });
-    if (!planned && lost.unreachable && host == "ctl" && has_stand_in && !input_.state) {
+    if (!planned && lost.unreachable && first && has_stand_in) {
         tasks_.emplace_back([this] { plan("ctl2"); });
     } else if (!planned) {
         fail_everyone(lost);

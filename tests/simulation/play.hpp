@@ -67,7 +67,7 @@ private:
     Value carried(Value value) const;
 
     void observe(const std::string& host, bool again);
-    void plan(const std::string& host);
+    void plan(const std::string& host, bool first = false);
     void follow(const Round& round);
     void take(Wave wave, const std::string& host);
     void back_up();

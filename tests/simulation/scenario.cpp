@@ -334,6 +334,12 @@ Scenario Scenario::from_seed(std::size_t seed) {
 void submit_at_random(Cluster& cluster) {
     constexpr std::size_t most_jobs = 4;
     const auto draw = cluster.random();
+    // A drain keeps no job out of the queue, and the moment in which that matters is too short to be met by chance.
+    for (const auto& [name, node] : cluster.scheduler.nodes) {
+        if (draw % 50 == 1 && node.reason_user == "root" && cluster.now - node.reason_time < 0.2) {
+            cluster.submit({.partition = "wide", .required_node = name, .duration = 2});
+        }
+    }
     if (draw % 40 != 0 || cluster.jobs.size() >= most_jobs) {
         return;
     }

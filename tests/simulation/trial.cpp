@@ -186,8 +186,10 @@ private:
         return disturbed;
     }
 
-    void check_live(std::string_view claim, const Site& site, const Strings& hosts) {
-        note(claim, differences(cluster_, site, hosts));
+    void check_live(std::string_view claim, const Site& site, const Strings& hosts, bool but_slurmdbd = false) {
+        auto found = differences(cluster_, site, hosts);
+        std::erase_if(found, [&](const std::string& fact) { return but_slurmdbd && contains(fact, "slurmdbd"); });
+        note(claim, found);
         note(claim, fences());
         for (const auto& [path, body] : scenario_.package_files) {
             const bool declared = site.files.contains(path) || site.files.contains(path.substr(path.rfind('/') + 1));
@@ -218,7 +220,8 @@ private:
             check_live("the play is green, yet", scenario_.after, trial_.asked_.hosts);
         }
         if (report.says("Rolled back") && scenario_.is_healthy) {
-            check_live("the play says \"Rolled back\", yet", scenario_.before, scenario_.before.hosts());
+            check_live("the play says \"Rolled back\", yet", scenario_.before, scenario_.before.hosts(),
+                       report.says("since slurmdbd did not answer before it"));
         }
         if (report.says("Nothing was changed")) {
             const bool owns_up = report.says("What this run drained stays so until the next run");
