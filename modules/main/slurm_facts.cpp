@@ -1,4 +1,4 @@
-#include "cluster/facts_file.hpp"
+#include "cluster/observe/facts_file.hpp"
 #include "health/local_client.hpp"
 #include "main/modules.hpp"
 

@@ -1,7 +1,7 @@
 #include "cluster/apply/host_work.hpp"
 
 #include "cluster/apply/daemon_control.hpp"
-#include "cluster/facts_file.hpp"
+#include "cluster/observe/facts_file.hpp"
 #include "cluster/observe/records.hpp"
 #include "daemons/unit_options.hpp"
 #include "health/watch.hpp"

@@ -1,7 +1,7 @@
 #include "cluster/observe/host.hpp"
 
 #include "base/encoding.hpp"
-#include "cluster/facts_file.hpp"
+#include "cluster/observe/facts_file.hpp"
 #include "cluster/observe/records.hpp"
 #include "daemons/installed.hpp"
 #include "daemons/unit_options.hpp"

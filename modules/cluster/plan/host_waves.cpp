@@ -1,6 +1,5 @@
 #include "cluster/plan/host_waves.hpp"
 
-#include "cluster/facts_file.hpp"
 #include "cluster/plan/declared_daemons.hpp"
 #include "cluster/plan/diff.hpp"
 #include "cluster/plan/wanted_state.hpp"

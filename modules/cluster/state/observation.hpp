@@ -4,6 +4,8 @@
 
 namespace slurmwright {
 
+inline const std::string facts_path = "/etc/ansible/facts.d/slurm.fact";
+
 // What a host's own variables ask of it.
 struct Duties {
     std::vector<DaemonId> daemons = {}; // without munge, which the cluster's files decide

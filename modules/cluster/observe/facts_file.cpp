@@ -1,4 +1,4 @@
-#include "cluster/facts_file.hpp"
+#include "cluster/observe/facts_file.hpp"
 
 #include "base/remembered.hpp"
 #include "slurm/live.hpp"
