@@ -1,4 +1,5 @@
 #include "cluster/plan/narrow.hpp"
+#include "cluster/plan/wanted_state.hpp"
 #include "scenario.hpp"
 
 namespace slurmwright::testing {
@@ -237,6 +238,47 @@ TEST_CASE("the way back has the files that the change removed") {
     cluster.controller.record.loaded_generation = 2;
     const RunState run{.phase = Phase::roll_back, .run = {.settled_generation = 1}, .owned_before = before.owned};
     CHECK(previous_target({}, cluster.controller, run).after.files == before.loaded);
+}
+
+TEST_CASE("a rollback either restores slurmdbd.conf or says why it stays") {
+    const std::string path = "/etc/slurm/slurmdbd.conf";
+    World world{.hosts = {{.hosts = {"db"}, .duties = {.daemons = {slurmdbd}}}}};
+    auto& seen = world.hosts[0];
+    seen.previous.files[path] = {{.exists = true, .digest = "old"}};
+    seen.files[path] = {{.exists = true, .digest = "new"}};
+    auto& was = seen.previous.daemons[slurmdbd] = {.running = true, .answers = true};
+    auto& now = seen.daemons[slurmdbd] = was;
+    RunState run{.phase = Phase::roll_back, .run = {.conf_path = "/etc/slurm/slurm.conf"}};
+    std::string reason;
+    SECTION("it worked") {}
+    SECTION("it was silent") {
+        was.answers = false;
+        reason = "did not answer before it";
+    }
+    SECTION("it was stopped") {
+        was = {};
+        reason = "did not answer before it";
+    }
+    SECTION("it converts") {
+        now.converting = true;
+        reason = "is converting";
+    }
+    SECTION("its program is new") {
+        now.program_replaced = true;
+        reason = "without a backup";
+    }
+    SECTION("it stopped short of a conversion") {
+        now = {};
+        run.setback.conversion_due = true;
+        reason = "without a backup";
+    }
+    const Request request;
+    const Aim aim{request, world, run};
+    Findings findings;
+    CHECK(wanted_daemon(aim, slurmdbd, seen, "db", findings).files.contains(path) == reason.empty());
+    const auto left = join(files_left_changed(aim), "\n");
+    CHECK(left.empty() == reason.empty());
+    CHECK(contains(left, reason));
 }
 
 TEST_CASE("the fences of a run that still renews them are left alone, and those of one that is over are lifted") {

@@ -20,14 +20,25 @@ HostState as_it_is(const Aim& aim, DaemonId id, const Observation& seen) {
     return {.daemons = {{id, daemon}}};
 }
 
-// The same, with the file of its own as it was before the change.
-HostState as_it_was(const Aim& aim, DaemonId id, const Observation& seen) {
+// Why going back leaves a daemon and its own file as the change made them. Empty if it does not.
+std::string why_it_stays(const Aim& aim, DaemonId id, const Observation& seen) {
     const auto& was = seen.previous.daemon(id);
     const auto& now = seen.daemon(id);
-    // One that did not work has nothing to go back to. A start could convert the database, which has no backup.
-    const bool may_convert =
-        id == DaemonId::slurmdbd && (now.program_replaced || (aim.state.setback.conversion_due && !now.answers));
-    if (!(was.answers || was.busy) || now.converting || may_convert) {
+    if (!was.answers && !was.busy) { // there is nothing to go back to
+        return name_of(id) + " did not answer before it";
+    }
+    if (now.converting) {
+        return name_of(id) + " is converting its database";
+    }
+    if (id == DaemonId::slurmdbd && (now.program_replaced || (aim.state.setback.conversion_due && !now.answers))) {
+        return "a start of slurmdbd could convert its database without a backup";
+    }
+    return "";
+}
+
+// A daemon with the file of its own as it was before the change.
+HostState as_it_was(const Aim& aim, DaemonId id, const Observation& seen) {
+    if (!why_it_stays(aim, id, seen).empty()) {
         return {};
     }
     auto wanted = as_it_is(aim, id, seen);
@@ -37,7 +48,7 @@ HostState as_it_was(const Aim& aim, DaemonId id, const Observation& seen) {
         wanted.files[path].rule = aim.request.purpose == Purpose::restart ? FileRule::rejected : FileRule::as_it_was;
     }
     if (aim.state.phase == Phase::roll_back) {
-        wanted.daemons[id].loaded = was.loaded;
+        wanted.daemons[id].loaded = seen.previous.daemon(id).loaded;
     }
     if (id == DaemonId::slurmdbd) {
         wanted.files.merge(wanted_jwt_key(aim).files);
@@ -155,13 +166,14 @@ HostState wanted_leftovers(const Aim& aim, const Observation& seen) {
 Strings files_left_changed(const Aim& aim) {
     Strings left;
     for (const auto& seen : aim.world.hosts) {
-        for (const auto& [id, was] : seen.previous.daemons) {
-            const auto& spec = spec_of(id);
-            const auto path = aim.path_of(spec.own_file);
-            if (spec.is_slurm && was.running && !was.answers && !was.busy && seen.previous.files.contains(path) &&
-                seen.previous.file(path).digest != seen.file(path).digest) {
-                left.push_back(fmt::format("the change to {} on {}, since {} did not answer before it", path,
-                                           fold_hostlist(seen.hosts), spec.unit));
+        for (const auto id : seen.duties.daemons) {
+            const auto path = aim.path_of(spec_of(id).own_file);
+            const auto& was = seen.previous.file(path);
+            if (!spec_of(id).is_slurm || !was.exists || was.digest == seen.file(path).digest) {
+                continue;
+            }
+            if (const auto why = why_it_stays(aim, id, seen); !why.empty()) {
+                left.push_back(fmt::format("the change to {} on {}, since {}", path, fold_hostlist(seen.hosts), why));
             }
         }
     }

@@ -19,7 +19,8 @@ HostState wanted_daemon(const Aim& aim, DaemonId id, const Observation& seen, co
 
 // Files that the target no longer has, as they were before a run wrote them.
 HostState wanted_leftovers(const Aim& aim, const Observation& seen);
-// What a rollback leaves as the change made it, since there is no working state to go back to, in words.
+
+// The files that a rollback leaves as the change made them, each with its reason.
 Strings files_left_changed(const Aim& aim);
 
 // The JWT key, where the cluster has one.
