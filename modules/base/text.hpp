@@ -15,7 +15,7 @@ using Strings = std::vector<std::string>;
 
 inline constexpr std::string_view blanks = " \t\r\n\f\v";
 
-inline constexpr auto is_blank = [](char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); };
+inline constexpr auto is_blank = [](char letter) { return std::ranges::find(blanks, letter) != blanks.end(); };
 
 std::string lower(std::string_view text);
 bool same_word(std::string_view left, std::string_view right);

@@ -29,7 +29,8 @@ Order primary_order(const Daemon& daemon, const ServiceRequest& request) {
     auto& system = daemon.system;
     World world{.has_controller = true, .controller = observe_controller(system, daemon.conf_path())};
     auto& state = world.controller;
-    world.target = {.before = Config(state.previous()), .after = Config(state.disk), .owned = state.record.owned};
+    world.target = {
+        .before = Config::of(state.previous()), .after = Config::of(state.disk), .owned = state.record.owned};
     const auto& after = world.target.after;
     observe_state_folder(system, after, state);
     const Request nothing_declared;
@@ -96,7 +97,7 @@ Steps steps_to_run(const Daemon& daemon, const ServiceRequest& request) {
 
 void guard_files(System& system, const ControllerState& state, const Config& after) {
     constexpr std::size_t empty_job_state = 100; // a header, and no job
-    const Config before(state.previous());
+    const auto& before = Config::of(state.previous());
     const auto hazards = find_hazards(before, after, state);
     Findings refused;
     if (state.serving) {

@@ -10,8 +10,8 @@ Answer ask_slurmrestd(const Daemon& daemon, Seconds limit, bool controller_may_b
     auto& system = daemon.system;
     const auto arguments = system.process(daemon.unit.pid).arguments;
     const auto path = option_value(arguments, "-f");
-    Config config(read_config_files(system, path.empty() ? daemon.conf_path() : path), Config::Depth::settings);
-    config = config.empty() ? Config::settings_of(read_config_files(system, served_conf_path)) : config;
+    const auto& own = Config::settings_of(read_config_files(system, path.empty() ? daemon.conf_path() : path));
+    const auto& config = own.empty() ? Config::settings_of(read_config_files(system, served_conf_path)) : own;
     const auto said = SlurmClient(system, config).run({"scontrol", "token", "lifespan=60"}, limit, daemon.dies());
     const std::string token(text_after(said.out, "SLURM_JWT="));
     if (token.empty() && !controller_may_be_down) {

@@ -70,6 +70,11 @@ const Partition* Config::partition(const std::string& name) const {
     return found == partitions.end() ? nullptr : &found->second;
 }
 
+std::string Config::partition_state(const std::string& name) const {
+    const auto& state = lookup(lookup(partitions, name).fields, "state");
+    return state.empty() ? "up" : lower(state);
+}
+
 Strings Config::node_names() const {
     Strings names;
     names.reserve(nodes.size());

@@ -81,6 +81,8 @@ public:
     // The node that a slurmd on this host would take itself for.
     [[nodiscard]] const Node* node_on_host(const std::string& hostname) const;
     [[nodiscard]] const Partition* partition(const std::string& name) const;
+    // The state that reading the files gives a partition, in lower case.
+    [[nodiscard]] std::string partition_state(const std::string& name) const;
     [[nodiscard]] Strings node_names() const;
     // The lines of gres.conf that apply to a node, in one spelling.
     [[nodiscard]] std::string gres_lines(const std::string& node) const;

@@ -18,11 +18,6 @@ bool loads_files(const Step& step) {
     return step.is<Start, Restart, Reconfigure>() && step.subject() == name_of(DaemonId::slurmctld);
 }
 
-std::string declared_state(const Config& config, const std::string& partition) {
-    const auto state = lookup(lookup(config.partitions, partition).fields, "state");
-    return state.empty() ? "up" : lower(state);
-}
-
 ControllerState as_planned(System& system, const Order& order) {
     const auto& change = order.controller;
     auto state = observe_controller(system, change.conf_path, change.also_read, has_step<Guard>(order.steps));
@@ -112,7 +107,7 @@ void ControllerWork::take_steps() {
 }
 
 void ControllerWork::take(const Step& step) {
-    const auto next = [&] { return Config::settings_of(next_); };
+    const auto next = [&]() -> const Config& { return Config::settings_of(next_); };
     result_.outcome.changed |= step.is<StartPrevious, Record, CopyState, ForgetCluster>();
     if (step.is<Guard>()) {
         guard();
@@ -257,8 +252,8 @@ void ControllerWork::note_partition_states() {
     const auto& after = Config::of(next_);
     for (auto [name, state] : state_.partitions) {
         state = record.fences.partitions.contains(name) ? record.fences.partitions.at(name) : state;
-        if (lower(state) != declared_state(before, name) &&
-            declared_state(after, name) == declared_state(before, name)) {
+        if (const auto declared = before.partition_state(name);
+            lower(state) != declared && after.partition_state(name) == declared) {
             record.partition_states[name] = state;
         }
     }

@@ -104,7 +104,7 @@ void observe_files(System& system, const ObserveRequest& request, Observation& s
         seen.files[path].exists = system.stat(path).exists;
     }
     look_at(request.probe, false);
-    look_at({"/etc"}, false);
+    seen.files["/etc"] = {system.stat("/etc")};
     auto watched = request.watch;
     append(watched, seen.site_files);
     watched.push_back(config_path(request.conf_path, slurm_key));

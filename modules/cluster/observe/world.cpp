@@ -182,8 +182,8 @@ World observe_world(System& system, const Request& request, const RunState& stat
     if (state.phase != Phase::change) {
         world.target = target_of_rollback(system, request, state, controller);
     } else if (request.purpose == Purpose::restart) {
-        world.target = {.before = Config(controller.previous()),
-                        .after = Config(controller.disk),
+        world.target = {.before = Config::of(controller.previous()),
+                        .after = Config::of(controller.disk),
                         .owned = controller.record.owned};
     } else {
         world.target = target_of_declaration(system, request, world, findings);

@@ -18,7 +18,7 @@ bool differs_for_slurmd(const Config& proved, const LoadedConfigs& old, const Co
 } // namespace
 
 ConfigChange::ConfigChange(const Config& from, const Config& to, Version release, const Files& verified)
-    : before(from), after(to), release_(release), had_(LoadedConfigs::of(from.files, release)),
+    : before(from), after(to), had_(LoadedConfigs::of(from.files, release)),
       wanted_(LoadedConfigs::of(to.files, release)) {
     changes_meaning = had_.controller().digest != wanted_.controller().digest;
     if (changes_meaning) {
@@ -44,7 +44,7 @@ ConfigChange::ConfigChange(const Config& from, const Config& to, Version release
 }
 
 const LoadedConfigs& ConfigChange::wanted_by(Version release) const {
-    return release == release_ ? wanted_ : LoadedConfigs::of(after.files, release);
+    return LoadedConfigs::of(after.files, release);
 }
 
 Strings ConfigChange::nodes_to_restart() const {

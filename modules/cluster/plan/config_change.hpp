@@ -28,7 +28,6 @@ public:
     Strings disconnecting;  // the parameters that keep hosts with the old value from talking to those with the new
 
 private:
-    Version release_;
     const LoadedConfigs& had_;
     const LoadedConfigs& wanted_;
 };

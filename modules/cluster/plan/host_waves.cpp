@@ -122,7 +122,7 @@ private:
     // The guard compares the controller's files, and so sees no change that only a node has yet to make.
     void note_missed_changes(const Node& node, const LoadedConfig& wanted) {
         const auto& daemon = seen_.daemon(DaemonId::slurmd);
-        if (daemon.loaded.digest.empty() || daemon.program_replaced) { // what it holds cannot be compared
+        if (wanted.digest.empty() || daemon.loaded.digest.empty() || daemon.program_replaced) { // nothing to compare
             return;
         }
         const auto& held = LoadedConfigs::of(aim_.target.before.files, daemon.release());
@@ -156,7 +156,7 @@ private:
         } else if (step.is<Restart>() && serves_commands && has_old_slurm_key(id)) {
             schedule_.add(Wave::stop, host, {{Stop{id}, "commands would get the old key from it"}});
         }
-        if (step.is<Restart>() && node != nullptr && !daemon.loaded.digest.empty()) {
+        if (step.is<Restart>() && node != nullptr) {
             note_missed_changes(*node, daemon.loaded);
         }
         if (step.is<Await>() && daemon.running && daemon.reload == Reload::pushed) {
