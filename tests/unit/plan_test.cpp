@@ -1,4 +1,5 @@
 #include "cluster/plan/narrow.hpp"
+#include "cluster/plan/next.hpp"
 #include "cluster/plan/wanted_state.hpp"
 #include "scenario.hpp"
 
@@ -238,6 +239,20 @@ TEST_CASE("the way back has the files that the change removed") {
     cluster.controller.record.loaded_generation = 2;
     const RunState run{.phase = Phase::roll_back, .run = {.settled_generation = 1}, .owned_before = before.owned};
     CHECK(previous_target({}, cluster.controller, run).after.files == before.loaded);
+}
+
+TEST_CASE("the way back waits for the nodes that the change removed or cut off") {
+    Scenario cluster(GENERATE("22.05", "24.11"));
+    SECTION("removed") {
+        cluster.remove_node("c1");
+    }
+    SECTION("cut off") {
+        cluster.options["config"]["SlurmctldPort"] = 6900;
+        cluster.limit = {"ctl", "c0"};
+    }
+    REQUIRE(cluster.refusal().empty());
+    const Outcome killed{.host = "ctl", .wave = Wave::controller, .halts = true, .error = "killed"};
+    CHECK(next(cluster.plan.state, {killed}, {}).state.setback.served == "c[0-1]");
 }
 
 TEST_CASE("a rollback either restores slurmdbd.conf or says why it stays") {

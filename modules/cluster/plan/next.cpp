@@ -28,7 +28,7 @@ Strings not_reached(const RunState& state, const Results& results) {
 // The nodes that the plan found in service, and that have not failed since.
 std::string nodes_that_served(const RunState& state, const Results& results) {
     const auto& expected = state.expected;
-    const auto nodes = listed_hosts(expected.nodes + "," + expected.other_nodes);
+    const auto nodes = listed_hosts(expected.nodes + "," + expected.in_service);
     return fold_hostlist(without(without(nodes, sorted_unique(listed_hosts(expected.started))), results.failed));
 }
 

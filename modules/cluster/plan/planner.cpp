@@ -219,6 +219,16 @@ void add_diffs(const Aim& aim, Plan& plan) {
     }
 }
 
+Strings nodes_in_service(const LiveNodes& nodes) {
+    Strings names;
+    for (const auto& [name, node] : nodes) {
+        if (node.responds() && !node.dormant()) {
+            names.push_back(name);
+        }
+    }
+    return names;
+}
+
 // What the controller's orders and the later decisions need to know of this plan.
 void describe_plan(const Aim& aim, const HostDemands& demands, const AbsentNodes& absent, RunState& run) {
     const auto& state = aim.controller;
@@ -232,6 +242,7 @@ void describe_plan(const Aim& aim, const HostDemands& demands, const AbsentNodes
                     .untried = aim.change.needs_trial,
                     .nodes = fold_hostlist({demands.nodes.begin(), demands.nodes.end()}),
                     .other_nodes = fold_hostlist(others),
+                    .in_service = fold_hostlist(nodes_in_service(state.nodes)),
                     .started = fold_hostlist(demands.started),
                     .restarted = fold_hostlist(restarted)};
     const GuardScope guard{.spool_may_move = request.force_spool_change, .unsafe = absent.cut_off};

@@ -19,10 +19,11 @@ struct Expected {
     // Hostlists.
     std::string nodes = {};       // must be registered at the end
     std::string other_nodes = {}; // outside the plan, and worth waiting for
+    std::string in_service = {};  // before the plan, whatever it does to them
     std::string started = {};     // hosts whose slurmd the plan starts
     std::string restarted = {};
 };
-SLURMWRIGHT_JSON(Expected, steps, serves, untried, nodes, other_nodes, started, restarted)
+SLURMWRIGHT_JSON(Expected, steps, serves, untried, nodes, other_nodes, in_service, started, restarted)
 
 // Why a run is going back.
 struct Setback {
