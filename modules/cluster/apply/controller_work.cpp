@@ -99,7 +99,8 @@ void ControllerWork::take_steps() {
         }
     }
     host_.finish();
-    if (result_.outcome.loaded) {
+    // The plan has no facts from a controller that did not answer it.
+    if (result_.outcome.loaded || has_step<StartPrevious, Await>(steps)) {
         if (const auto live = SlurmClient(system_, Config::settings_of(next_)).live_config()) {
             result_.facts = live->facts();
         }
