@@ -75,8 +75,12 @@ void copy_state(System& system, const std::string& from, const std::string& to, 
 
 ControllerWork::ControllerWork(System& system, const Order& order, const OrderContext& context, OrderResult& result)
     : system_(system), order_(order), change_(order.controller), context_(context), result_(result),
-      state_(as_planned(system, order)), next_(with_steps(with_steps(state_.disk, change_.config_steps), order.steps)),
-      host_(system, order, context, result) {
+      state_(as_planned(system, order)), host_(system, order, context, result) {
+    look_ahead();
+}
+
+void ControllerWork::look_ahead() {
+    next_ = with_steps(with_steps(state_.disk, change_.config_steps), order_.steps);
     const auto& next = Config::settings_of(next_);
     if (!next.empty()) {
         system_.work_as(next.value("SlurmUser"), next.value("StateSaveLocation"));
@@ -167,6 +171,7 @@ void ControllerWork::start_previous() {
     state_.record.writing = false;
     save_cluster_record(system_, state_.record);
     state_ = observe_controller(system_, change_.conf_path, change_.also_read);
+    look_ahead(); // the plan's steps start from these files
 }
 
 // What is still to do is on record before the first file changes, so a run that is killed here is finished by the next.

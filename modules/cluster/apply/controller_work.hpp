@@ -13,6 +13,7 @@ public:
     void take_steps();
 
 private:
+    void look_ahead();
     void take(const Step& step);
     void guard();
     void start_previous();
@@ -27,7 +28,7 @@ private:
     const OrderContext& context_;
     OrderResult& result_;
     ControllerState state_;
-    Files next_;
+    Files next_; // on disk once the plan's steps are taken
     HostWork host_;
 };
 

@@ -56,6 +56,17 @@ void find_loaded_files(System& system, ControllerState& state, std::optional<std
     state.loaded = std::move(loaded);
 }
 
+// For one that runs and cannot be asked. The record does not speak for a process that has started since.
+void infer_loaded_files(ControllerState& state) {
+    const auto& record = state.record;
+    const bool started_on_disk =
+        state.daemon().unrecorded_since > 0 && state.daemon().loaded.digest != older_than_its_file;
+    state.loaded = record.loaded.empty() || started_on_disk ? state.disk : record.loaded;
+    if (record.writing && state.disk != record.loaded) {
+        state.unloaded = "it may have read the files of an unfinished change";
+    }
+}
+
 // Before 23.02, no command shows a cloud node that is powered down.
 void add_hidden_nodes(ControllerState& state, const Files& files) {
     if (state.live.value("SuspendProgram").empty() || state.daemon().release() >= Version{23, 2}) {
@@ -98,7 +109,7 @@ void ask_cluster(System& system, ControllerState& state, bool with_nodes) {
         return;
     }
     if (runs_here) {
-        state.loaded = state.record.loaded.empty() ? state.disk : state.record.loaded;
+        infer_loaded_files(state);
     }
 }
 

@@ -45,10 +45,10 @@ LoadedConfig inferred_config(const Daemon& daemon, Version release) {
     auto loaded = daemon.on_disk(release);
     const auto path = daemon.spec.source == Source::own_file ? daemon.own_file() : daemon.conf_path();
     if (path != served_conf_path && is_newer(path)) {
-        loaded.digest = "older";
+        loaded.digest = older_than_its_file;
     }
     if (!loaded.slurm_key.empty() && is_newer(config_path(daemon.expected.conf_path, slurm_key))) {
-        loaded.slurm_key = "older";
+        loaded.slurm_key = older_than_its_file;
     }
     return loaded;
 }

@@ -33,6 +33,9 @@ inline FileState secret_file(std::string content, std::string owner, int mode) {
 // How a running daemon comes to load files that need no restart.
 enum class Reload { never, on_request, pushed };
 
+// Stands for the digest of what a daemon without a record has loaded, if the file was written after its start.
+inline const std::string older_than_its_file = "older";
+
 struct DaemonState {
     bool enabled = false;
     bool running = false;
