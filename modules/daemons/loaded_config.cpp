@@ -112,8 +112,11 @@ LoadedConfigs::LoadedConfigs(const Config& config, Version version) : config_(co
 }
 
 const LoadedConfigs& LoadedConfigs::of(const Files& files, Version version) {
-    const auto& config = Config::of(files);
-    return remembered(std::pair{&config, version}, [&] { return LoadedConfigs(config, version); });
+    return of(Config::of(files), version);
+}
+
+const LoadedConfigs& LoadedConfigs::of(const Config& lasting, Version version) {
+    return remembered(std::pair{&lasting, version}, [&] { return LoadedConfigs(lasting, version); });
 }
 
 void LoadedConfigs::add_settings(Scope scope, const Fields& fields) {

@@ -40,6 +40,8 @@ public:
     LoadedConfigs(const Config& config, Version version);
     // The same, worked out only once.
     static const LoadedConfigs& of(const Files& files, Version version);
+    // For a result of `of`: the same for another release. It compares no files, so it may be asked for every node.
+    [[nodiscard]] const LoadedConfigs& for_release(Version version) const { return of(config_, version); }
 
     [[nodiscard]] const LoadedConfig& controller() const { return controller_; }
     // sackd only passes files on, and has only to reach the controller.
@@ -47,6 +49,7 @@ public:
     [[nodiscard]] LoadedConfig node(const std::string& name) const;
 
 private:
+    static const LoadedConfigs& of(const Config& lasting, Version version);
     void add_settings(Scope scope, const Fields& fields);
 
     const Config& config_;

@@ -43,10 +43,6 @@ ConfigChange::ConfigChange(const Config& from, const Config& to, Version release
     }
 }
 
-const LoadedConfigs& ConfigChange::wanted_by(Version release) const {
-    return LoadedConfigs::of(after.files, release);
-}
-
 Strings ConfigChange::nodes_to_restart() const {
     Strings names;
     if (!changes_meaning) {

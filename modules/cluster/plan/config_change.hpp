@@ -10,10 +10,9 @@ public:
     // `release` is the controller's. `verified` are the last files that the whole cluster worked with, if any.
     ConfigChange(const Config& from, const Config& to, Version release, const Files& verified = {});
 
+    // For the controller's release. A node's may be older.
     [[nodiscard]] const LoadedConfigs& had() const { return had_; }
     [[nodiscard]] const LoadedConfigs& wanted() const { return wanted_; }
-    // The same for a node's release, which may be older than the controller's.
-    [[nodiscard]] const LoadedConfigs& wanted_by(Version release) const;
     // The nodes whose slurmd must restart to load the new configuration.
     [[nodiscard]] Strings nodes_to_restart() const;
     [[nodiscard]] bool changes_hardware_of(const std::string& node) const;

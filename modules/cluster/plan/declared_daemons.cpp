@@ -117,7 +117,8 @@ HostState declared_slurmd(const Aim& aim, const Observation& seen, const std::st
         return {.daemons = {{DaemonId::slurmd, daemon}}};
     }
     const auto name = node != nullptr ? node->name : "";
-    auto wanted = fetching_daemon(aim, DaemonId::slurmd, seen, aim.change.wanted_by(now.release()).node(name));
+    auto wanted =
+        fetching_daemon(aim, DaemonId::slurmd, seen, aim.change.wanted().for_release(now.release()).node(name));
     auto& daemon = wanted.daemons[DaemonId::slurmd];
     if (node != nullptr) {
         daemon.restart_reason = node_restart_reason(aim, now, *node);
@@ -168,7 +169,7 @@ HostState declared_daemon(const Aim& aim, DaemonId id, const Observation& seen, 
     case DaemonId::slurmd:
         return declared_slurmd(aim, seen, host);
     case DaemonId::sackd:
-        return fetching_daemon(aim, id, seen, aim.change.wanted_by(seen.daemon(id).release()).client());
+        return fetching_daemon(aim, id, seen, aim.change.wanted().for_release(seen.daemon(id).release()).client());
     case DaemonId::slurmrestd:
         return declared_slurmrestd(aim, seen);
     }

@@ -125,7 +125,7 @@ private:
         if (wanted.digest.empty() || daemon.loaded.digest.empty() || daemon.program_replaced) { // nothing to compare
             return;
         }
-        const auto& held = LoadedConfigs::of(aim_.target.before.files, daemon.release());
+        const auto& held = aim_.change.had().for_release(daemon.release());
         const auto guarded = changed_at_start(held.node(node.name), wanted);
         for (const auto& name : changed_at_start(daemon.loaded, wanted)) {
             const auto* row = find_parameter(Scope::slurm, name);
