@@ -27,8 +27,8 @@ struct Playground : Scenario {
     }
     void check_converges() {
         CHECK_FALSE(play().empty());
-        CHECK(differences(cluster, after, after.hosts()) == Strings{});
-        CHECK(play() == Strings{});
+        CHECK_THAT(differences(cluster, after, after.hosts()), Catch::Equals(Strings{}));
+        CHECK_THAT(play(), Catch::Equals(Strings{}));
     }
 };
 
