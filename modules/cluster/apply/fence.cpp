@@ -119,10 +119,9 @@ void lift_fences(const SlurmClient& client, ClusterRecord& record, const Strings
     // RESUME would also bring back a node that went down meanwhile.
     update_nodes(client, nodes, {"State=UNDRAIN"});
     const auto partitions = client.partitions();
-    const auto& loaded = Config::of(record.loaded);
     for (const auto& [name, before] : record.fences.partitions) {
         const auto& now = lookup(partitions, name);
-        if ((now == "DRAIN" || now == "INACTIVE") && lower(now) != loaded.partition_state(name)) {
+        if ((now == "DRAIN" || now == "INACTIVE") && lower(now) != Config::of(record.loaded).partition_state(name)) {
             client.update({"PartitionName=" + name, "State=" + before});
         }
     }
