@@ -37,6 +37,7 @@ struct LiveNode {
     // No slurmd is expected: FUTURE, powered down, or on the way down or up.
     [[nodiscard]] bool dormant() const;
     [[nodiscard]] bool responds() const;
+    [[nodiscard]] bool awake() const { return responds() && !dormant(); }
     [[nodiscard]] bool invalid() const { return is("INVALID_REG") || is("INVAL"); }
     [[nodiscard]] bool out_of_service() const { return is("DRAIN") || is("DOWN") || is("FAIL"); }
     // Slurm itself took it out of service over its registration, and that outlives the fix.

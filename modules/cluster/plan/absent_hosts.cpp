@@ -43,7 +43,7 @@ AbsentNodes plan_absent_nodes(const Aim& aim, const std::set<std::string>& prese
     AbsentNodes absent;
     Strings cut_off;
     for (const auto& [name, node] : state.nodes) {
-        if (node.responds() && !node.dormant() && !present.contains(name) && aim.target.after.node(name) != nullptr) {
+        if (node.awake() && !present.contains(name) && aim.target.after.node(name) != nullptr) {
             // Going back joins a node again that the change never reached.
             const bool loses_touch =
                 !disconnecting.empty() && (!aim.going_back() || std::ranges::binary_search(changed, name));
@@ -63,10 +63,8 @@ AbsentNodes plan_absent_nodes(const Aim& aim, const std::set<std::string>& prese
     }
     if (!aim.going_back()) {
         absent.need_restart = aim.change.nodes_to_restart();
-        std::erase_if(absent.need_restart, [&](const std::string& name) {
-            const auto& node = lookup(state.nodes, name);
-            return state.serving && (!node.responds() || node.dormant());
-        });
+        std::erase_if(absent.need_restart,
+                      [&](const std::string& name) { return state.serving && !lookup(state.nodes, name).awake(); });
         warn_of_restarts(aim, present, absent.need_restart, findings);
     }
     return absent;

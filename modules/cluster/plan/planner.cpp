@@ -222,7 +222,7 @@ void add_diffs(const Aim& aim, Plan& plan) {
 Strings nodes_in_service(const LiveNodes& nodes) {
     Strings names;
     for (const auto& [name, node] : nodes) {
-        if (node.responds() && !node.dormant()) {
+        if (node.awake()) {
             names.push_back(name);
         }
     }
