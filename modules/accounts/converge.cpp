@@ -171,6 +171,25 @@ AccountChanges converge_accounts(const DeclaredAccounts& declared, const std::st
     return plan.changes;
 }
 
+Accounts foresee_accounts(const DeclaredAccounts& declared, const std::string& cluster, const SlurmClient& client,
+                          bool may_be_new) {
+    auto asked = declared;
+    asked.associations[{"root"}]; // so that the users are read
+    Accounts current{.cluster = lower(cluster), .qos = {{"normal", {}}}};
+    try {
+        current = read_accounts(asked, cluster, client);
+    } catch (const Failure&) {
+        if (!may_be_new) {
+            throw;
+        }
+    }
+    // slurmdbd gives these to a cluster when it first registers.
+    current.users.insert({"root", {{"DefaultAccount", "root"}}});
+    current.associations.insert({{{"root"}, {{"QOS", "normal"}}}, {{"root", "root"}, {}}});
+    Findings found_by_the_plan;
+    return wanted_accounts(declared, current, found_by_the_plan);
+}
+
 AccountChanges converge_cluster(const std::string& name, bool present, const std::string& own_cluster,
                                 const SlurmClient& client, bool check_only) {
     const auto cluster = lower(name);

@@ -11,6 +11,10 @@ namespace slurmwright {
 AccountChanges converge_accounts(const DeclaredAccounts& declared, const std::string& cluster,
                                  const SlurmClient& client, bool check_only);
 
+// What the database will hold once it is as declared. With `may_be_new`, one that cannot be read counts as empty.
+Accounts foresee_accounts(const DeclaredAccounts& declared, const std::string& cluster, const SlurmClient& client,
+                          bool may_be_new);
+
 // Adds the cluster `name` to the database, or removes it. `own_cluster` is the client's ClusterName.
 AccountChanges converge_cluster(const std::string& name, bool present, const std::string& own_cluster,
                                 const SlurmClient& client, bool check_only);

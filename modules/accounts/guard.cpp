@@ -63,10 +63,7 @@ private:
 // What the plan does to a job on one of its partitions, or nothing.
 std::string harm_to_job(const AccountsPlan& plan, const AccountUse& use, const ChargedJob& job,
                         const std::string& partition) {
-    AssociationKey key{job.owner.account, job.owner.user, partition};
-    if (!plan.current.associations.contains(key)) {
-        key.partition.clear();
-    }
+    const auto key = association_of(plan.current, job, partition);
     // Where associations are not enforced, a job can be in an account that its user is not in.
     for (const auto& holder : {AssociationKey{key.account}, key}) {
         if (plan.current.associations.contains(holder) && !plan.wanted.associations.contains(holder)) {
@@ -103,6 +100,18 @@ Diagnostic refusal_over_jobs(const std::string& change, const Risk& risk) {
 }
 
 } // namespace
+
+AssociationKey association_of(const Accounts& accounts, const ChargedJob& job, const std::string& partition) {
+    const AssociationKey key{job.owner.account, job.owner.user, partition};
+    return accounts.associations.contains(key) ? key : AssociationKey{key.account, key.user};
+}
+
+std::string limit_in_the_way(const Accounts& accounts, const ChargedJob& job, const std::string& partition,
+                             const std::string& partition_qos) {
+    const AccountUse use{.partitions = {{partition, {{"QoS", partition_qos}}}}};
+    const auto found = Breaches(accounts, use, job, association_of(accounts, job, partition), partition).found;
+    return found.empty() ? "" : found.begin()->second.text;
+}
 
 Diagnostics refused_account_changes(const AccountsPlan& plan, const AccountUse& use) {
     const auto is_removed = [&](const std::string& qos) {

@@ -50,6 +50,12 @@ struct AccountUse {
     std::vector<ChargedJob> foreign_jobs = {}; // of the other clusters, which share the QOS
 };
 
+// The association under which a job runs in one of its partitions.
+AssociationKey association_of(const Accounts& accounts, const ChargedJob& job, const std::string& partition);
+// A limit that keeps the pending job from ever starting there, such as "MaxWall=01:00:00 of QOS short", or nothing.
+std::string limit_in_the_way(const Accounts& accounts, const ChargedJob& job, const std::string& partition,
+                             const std::string& partition_qos);
+
 // The changes that would end a job, leave one pending for good, or keep slurmctld from starting.
 Diagnostics refused_account_changes(const AccountsPlan& plan, const AccountUse& use);
 Diagnostics refused_cluster_removal(const std::string& cluster, const std::vector<ChargedJob>& jobs);

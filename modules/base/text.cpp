@@ -142,4 +142,16 @@ std::optional<std::string> closest_word(std::string_view word, const Strings& ca
     return best;
 }
 
+bool is_one_slip_from(std::string_view word, std::string_view meant) {
+    if (word == meant || word.size() > meant.size() + 1 || meant.size() > word.size() + 1) {
+        return false;
+    }
+    auto swapped = lower(word);
+    const auto slip = std::ranges::mismatch(swapped, lower(meant)).in1;
+    if (swapped.end() - slip > 1) {
+        std::iter_swap(slip, slip + 1);
+    }
+    return same_word(swapped, meant) || edit_distance(word, meant) <= 1;
+}
+
 } // namespace slurmwright

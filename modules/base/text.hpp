@@ -64,5 +64,7 @@ std::optional<std::int64_t> parse_integer(std::string_view text, int base = 10);
 
 // The candidate within a few typing slips of `word`, ignoring case.
 std::optional<std::string> closest_word(std::string_view word, const Strings& candidates);
+// Whether the two differ, and only in letter case, in one letter, or in the order of two neighbouring ones.
+bool is_one_slip_from(std::string_view word, std::string_view meant);
 
 } // namespace slurmwright

@@ -29,8 +29,6 @@ Config judge(System& system, FileEdit& change, const Rendering& rendering, bool 
     }
     findings.throw_errors();
 
-    ControllerState blank;
-    blank.host.daemons[DaemonId::slurmctld].version = release.text();
     const ConfigChange effect(before, after, release);
     change.changes = describe_changes(before, after);
     change.restart_nodes = effect.nodes_to_restart();
@@ -43,7 +41,7 @@ Config judge(System& system, FileEdit& change, const Rendering& rendering, bool 
                    : restarts                                      ? "restart_controller"
                                                                    : "reconfigure";
     // The next start of slurmctld would read the file, whoever causes it.
-    if (!force && system.has_systemd() && !find_hazards(before, after, blank).empty()) {
+    if (!force && system.has_systemd()) {
         if (const Daemon daemon(system, DaemonId::slurmctld, {});
             daemon.unit.running() && daemon.conf_path() == change.conf_path) {
             guard_files(system, observe_controller(system, change.conf_path), after);

@@ -4,6 +4,7 @@
 #include "cluster/apply/host_work.hpp"
 #include "cluster/apply/verify.hpp"
 #include "cluster/observe/controller.hpp"
+#include "cluster/observe/lookout.hpp"
 #include "cluster/observe/records.hpp"
 #include "cluster/observe/world.hpp"
 #include "cluster/plan/checks.hpp"
@@ -52,6 +53,32 @@ void begin(const World& world, RunState& state) {
     });
 }
 
+void guard_plan(System& system, const World& world, Plan& plan, Findings& findings) {
+    const auto& change = plan.state.controller;
+    Lookout lookout(system, world.controller, world.target.before, world.target.after, change);
+    std::vector<Risk> risks;
+    try {
+        risks = lookout.look();
+    } catch (const Failure& failure) {
+        append(findings.errors, failure.diagnostics);
+        return;
+    }
+    for (const auto& warning : lookout.warnings) {
+        findings.warn(warning);
+    }
+    std::ranges::transform(risks, std::back_inserter(plan.at_risk), &Risk::text);
+    auto on_busy = change.on_busy;
+    if (on_busy == OnBusy::drain && !world.controller.serving) { // no job ends while it is down
+        on_busy = OnBusy::refuse;
+    }
+    append(findings.errors, refusals(risks, on_busy, change.on_busy_variable));
+    for (auto& assignment : plan.assignments) {
+        if (risks.empty() && has_step<Guard>(assignment.order.steps)) {
+            assignment.order.controller.guard.cleared = lookout.queue_digest();
+        }
+    }
+}
+
 // Observe, plan, guard.
 Plan plan_phase(System& system, const Request& request, RunState state, const PlanInput& input, Findings& findings) {
     const auto lock = lock_host(system, false);
@@ -66,12 +93,8 @@ Plan plan_phase(System& system, const Request& request, RunState state, const Pl
         return {};
     }
     auto plan = make_plan(request, world, state, findings);
-    if (plan.guarded) {
-        const auto& change = plan.state.controller;
-        const auto hazards = find_hazards(world.target.before, world.target.after, world.controller, change.guard);
-        const auto risks = risks_now(system, world.controller, hazards);
-        std::ranges::transform(risks, std::back_inserter(plan.at_risk), &Risk::text);
-        append(findings.errors, refusals(risks, change.on_busy, change.on_busy_variable));
+    if (plan.guarded && findings.errors.empty()) {
+        guard_plan(system, world, plan, findings);
     }
     return plan;
 }

@@ -1,12 +1,18 @@
 #include "cluster/service.hpp"
 
+#include "base/encoding.hpp"
 #include "cluster/apply/daemon_control.hpp"
+#include "cluster/apply/fence.hpp"
 #include "cluster/apply/order.hpp"
 #include "cluster/observe/controller.hpp"
 #include "cluster/observe/host.hpp"
+#include "cluster/observe/lookout.hpp"
 #include "cluster/observe/records.hpp"
 #include "cluster/plan/controller_steps.hpp"
 #include "cluster/plan/diff.hpp"
+#include "health/nodes.hpp"
+
+#include <spdlog/spdlog.h>
 
 namespace slurmwright {
 namespace {
@@ -36,7 +42,12 @@ Order primary_order(const Daemon& daemon, const ServiceRequest& request) {
     const Request nothing_declared;
     const RunState run{.run = request.run};
     const Aim aim{nothing_declared, world, run};
-    const auto steps = primary_steps(aim, as_asked(request, wanted_primary(aim, state.unloaded)));
+    Order order{
+        .wave = Wave::controller,
+        .steps = primary_steps(aim, as_asked(request, wanted_primary(aim, state.unloaded))),
+        .run = request.run,
+        .controller = {.conf_path = state.conf_path, .basis = files_digest(state.disk), .owned = state.record.owned}};
+    auto& steps = order.steps;
     if (has_step<Start, Restart, Reconfigure>(steps)) {
         check_can_start(daemon);
         if (request.state == ServiceState::reloaded && daemon.unit.running() && !has_step<Reconfigure>(steps)) {
@@ -47,14 +58,44 @@ Order primary_order(const Daemon& daemon, const ServiceRequest& request) {
         }
         if (!request.force && after.faults.empty()) {
             Findings{.errors = refuse_lost_state(state, world.target.before, after, {}, "force")}.throw_errors();
-            guard_files(system, state, after);
+            Findings{.errors = refuse_full_state_folder(state, world.target.before, "force")}.throw_errors();
+            order.controller.guard.cleared = guard_files(system, state, after);
+            if (state.serving) {
+                constexpr std::size_t id_size = 16;
+                const auto& fences = state.record.fences;
+                order.run.id = digest(system.random_bytes(id_size));
+                order.controller.abandoned_fences =
+                    fences.in_use(static_cast<std::int64_t>(system.now()), {}) ? "" : fences.lease();
+                steps.insert(steps.begin(), {Guard{}});
+            }
         }
     }
-    return {
-        .wave = Wave::controller,
-        .steps = steps,
-        .run = request.run,
-        .controller = {.conf_path = state.conf_path, .basis = files_digest(state.disk), .owned = state.record.owned}};
+    return order;
+}
+
+// No verification follows a module, so it lifts its own fences, whatever became of its steps.
+void take_steps_alone(System& system, const Order& order) {
+    const auto lift_own_fences = [&] {
+        auto record = load_cluster_record(system);
+        if (!has_step<Guard>(order.steps) || record.fences.empty() || record.fences.owner != order.run.id) {
+            return;
+        }
+        const auto files =
+            record.loaded.empty() ? read_config_files(system, order.controller.conf_path) : record.loaded;
+        if (const SlurmClient client(system, Config::settings_of(files)); client.reaches_controller()) {
+            const auto drained = record.fences.nodes;
+            lift_fences(client, record, {});
+            await_nodes(client, {.optional = drained});
+        }
+    };
+    try {
+        OrderResult result;
+        take_steps(system, order, {system.hostname()}, result);
+    } catch (const Failure&) {
+        lift_own_fences();
+        throw;
+    }
+    lift_own_fences();
 }
 
 // A restart of slurmctld tells a configless slurmd nothing.
@@ -95,25 +136,28 @@ Steps steps_to_run(const Daemon& daemon, const ServiceRequest& request) {
 
 } // namespace
 
-void guard_files(System& system, const ControllerState& state, const Config& after) {
+std::string guard_files(System& system, const ControllerState& state, const Config& after) {
     constexpr std::size_t empty_job_state = 100; // a header, and no job
     const auto& before = Config::of(state.previous());
-    const auto hazards = find_hazards(before, after, state);
-    Findings refused;
-    if (state.serving) {
-        for (const auto& risk : risks_now(system, state, hazards)) {
-            refused.add({.summary = "Refused: " + risk.text(),
-                         .remedy = "Wait for the jobs (slurm_node drains), or set force to lose them.",
-                         .kind = "refused"});
-        }
-    } else if (!hazards.empty() &&
-               system.stat(before.value("StateSaveLocation") + "/job_state").size > empty_job_state) {
-        refused.add({.summary = fmt::format("Refused: {} may lose jobs, and slurmctld is down, so none can be checked.",
-                                            hazards[0].change),
-                     .remedy = "Start it on its previous configuration first, or set force.",
-                     .kind = "refused"});
+    const ControllerChange change;
+    Lookout lookout(system, state, before, after, change);
+    if (!state.serving && (before.files == after.files ||
+                           system.stat(before.value("StateSaveLocation") + "/job_state").size <= empty_job_state)) {
+        return "";
     }
-    refused.throw_errors();
+    if (!state.serving && !lookout.hazards().empty()) {
+        throw Failure(Diagnostic{
+            .summary = fmt::format("Refused: {} may lose jobs, and slurmctld is down, so none can be checked.",
+                                   lookout.hazards()[0].change),
+            .remedy = "Start it on its previous configuration first, or set force.",
+            .kind = "refused"});
+    }
+    const auto risks = lookout.look();
+    for (const auto& warning : lookout.warnings) {
+        spdlog::warn("{}", warning);
+    }
+    Findings{.errors = refusals(risks, OnBusy::refuse, "")}.throw_errors();
+    return lookout.queue_digest();
 }
 
 Steps converge_service(System& system, const ServiceRequest& request) {
@@ -134,8 +178,7 @@ Steps converge_service(System& system, const ServiceRequest& request) {
         order.steps = steps_to_run(daemon, request);
     }
     if (!request.check_only && !order.steps.empty()) {
-        OrderResult result;
-        take_steps(system, order, {system.hostname()}, result);
+        take_steps_alone(system, order);
     }
     std::erase_if(order.steps, [](const Step& step) { return !step.changes(); });
     return order.steps;

@@ -22,7 +22,8 @@ struct ServiceRequest {
 // Returns the steps that it took, or would take.
 Steps converge_service(System& system, const ServiceRequest& request);
 
-// Refuses files that would lose the jobs of the controller that runs here, unless the user sets `force`.
-void guard_files(System& system, const ControllerState& state, const Config& after);
+// Refuses files that the controller here could not start on, or that would lose its jobs. Returns a digest of the queue
+// that it has cleared.
+std::string guard_files(System& system, const ControllerState& state, const Config& after);
 
 } // namespace slurmwright

@@ -1,6 +1,7 @@
 #include "daemons/slurm_client.hpp"
 
 #include "base/diagnostic.hpp"
+#include "base/encoding.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -49,7 +50,8 @@ Output SlurmClient::run(Strings argv, Seconds limit, std::function<bool()> give_
          .limit = limit,
          .environment = {{"SLURM_CONF", std::string(Command::private_path)}, {"SLURM_TIME_FORMAT", "%s"}},
          .give_up = std::move(give_up),
-         .private_file = conf_});
+         .private_file = conf_,
+         .sandbox = sandbox_});
 }
 
 std::string SlurmClient::ask(Strings argv) const {
@@ -66,16 +68,20 @@ LiveNodes SlurmClient::nodes() const {
     return parse_nodes(ask({"scontrol", "--all", "--future", "--oneliner", "show", "nodes"}), slurm_user_);
 }
 
-PartitionStates SlurmClient::partitions() const {
+LivePartitions SlurmClient::partitions() const {
     return parse_partitions(ask({"scontrol", "--all", "--oneliner", "show", "partitions"}));
 }
 
-Queue SlurmClient::queue() const {
-    Queue queue{parse_jobs(ask({"squeue", "--all", "--noheader", "--Format=" + job_format()}))};
-    if (std::ranges::any_of(queue.jobs, [](const Job& job) { return !job.reservation.empty(); })) {
-        queue.reservations = parse_reservations(ask({"scontrol", "--oneliner", "show", "reservations"}));
+Queue SlurmClient::queue(bool with_ended) const {
+    // Users write what they like into a job's options, but cannot know this.
+    constexpr std::size_t random_size = 3;
+    const auto separator = "\x1f" + to_base64(system_->random_bytes(random_size));
+    Strings argv{"squeue", "--all", "--noheader", "--noconvert", "--Format=" + job_format(separator)};
+    if (with_ended) {
+        argv.emplace_back("--states=all");
     }
-    return queue;
+    return {parse_jobs(ask(argv), separator),
+            parse_reservations(ask({"scontrol", "--oneliner", "show", "reservations"}))};
 }
 
 void SlurmClient::update(const Strings& fields) const {

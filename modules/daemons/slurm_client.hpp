@@ -1,6 +1,6 @@
 #pragma once
 
-#include "slurm/live.hpp"
+#include "slurm/queue.hpp"
 #include "system/system.hpp"
 
 namespace slurmwright {
@@ -14,13 +14,15 @@ public:
 
     [[nodiscard]] System& system() const { return *system_; }
     void set(const Pair& setting) { conf_ += spell_line({setting}) + "\n"; }
+    // From now on it asks the controller in the sandbox, which must outlive it.
+    void enter(const Sandbox& sandbox) { sandbox_ = &sandbox; }
 
     [[nodiscard]] Output run(Strings argv, Seconds limit = Seconds(60), std::function<bool()> give_up = {}) const;
     // These throw a Failure if no controller answers.
     [[nodiscard]] std::string ask(Strings argv) const;
     [[nodiscard]] LiveNodes nodes() const;
-    [[nodiscard]] PartitionStates partitions() const;
-    [[nodiscard]] Queue queue() const;
+    [[nodiscard]] LivePartitions partitions() const;
+    [[nodiscard]] Queue queue(bool with_ended = false) const;
     void update(const Strings& fields) const;
 
     // Whether any controller answers, at once where ports are closed.
@@ -32,6 +34,7 @@ private:
     System* system_;
     std::string conf_;
     std::string slurm_user_;
+    const Sandbox* sandbox_ = nullptr;
 };
 
 } // namespace slurmwright

@@ -116,6 +116,8 @@ constexpr auto failure_rows = std::to_array<KnownFailure>({
      "Install the NVIDIA driver, or turn autodetection off.", incident},
     {"plugin_version", "Incompatible Slurm plugin", "its plugins are from another Slurm version than its program",
      "Install one version of every Slurm package, then restart."},
+    {"lua_script", "error: job_submit/lua: *.lua", "its Lua script cannot be loaded: {}", "Correct the script.", cause,
+     ".lua: ", "\n"},
     {"plugin_missing", "Couldn't find the specified plugin name for", "the plugin {} is not installed",
      "Correct the name, or install the plugin's package.", cause, "name for "},
     {"plugin_missing", "Can't find plugin for", "the plugin {} is not installed",

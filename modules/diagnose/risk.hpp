@@ -10,9 +10,13 @@ struct Risk {
     Strings running; // "12 (ada)"
     Strings pending;
     bool ends_by_waiting = true; // no job is one that a drain would keep from ever starting
+    std::string why = {};        // where the change does not speak for itself
+    Strings evidence = {};
 
     [[nodiscard]] std::string jobs() const;
-    [[nodiscard]] std::string text() const { return fmt::format("{} would lose {}.", change, jobs()); }
+    [[nodiscard]] std::string text() const {
+        return fmt::format("{} would lose {}{}.", change, jobs(), why.empty() ? "" : ", since " + why);
+    }
 };
 
 } // namespace slurmwright

@@ -26,6 +26,17 @@ Json changed_files(const Plan& plan) {
     return facts;
 }
 
+// Sites keep variables of their own under the role's prefix, so only a near miss draws a warning.
+void warn_of_misspelt_variables(Call& call) {
+    const auto known = sorted_unique(as_strings(member(call.options, "role_variables")).value_or(Strings{}));
+    for (const auto& name : as_strings(member(call.options, "variable_names")).value_or(Strings{})) {
+        const auto meant = std::ranges::find_if(known, [&](const auto& ours) { return is_one_slip_from(name, ours); });
+        if (meant != known.end() && !name.starts_with('_') && !std::ranges::binary_search(known, name)) {
+            call.findings.warn(fmt::format("{} is ignored. {}", name, suggestion(*meant)));
+        }
+    }
+}
+
 void run_slurm_plan(Call& call) {
     auto& options = call.options;
     if (!call.has("enable")) {
@@ -37,6 +48,7 @@ void run_slurm_plan(Call& call) {
     for (const auto& host : as_strings(member(options, "unreachable")).value_or(Strings{})) {
         input.unobserved.push_back({.host = host, .error = "it gave no observation", .unreachable = true});
     }
+    warn_of_misspelt_variables(call);
     auto request = read_request(options, call.for_role ? call.host : "", call.prefix, call.findings);
     request.check_only = call.check_mode || !call.for_role;
     const auto& declaration = request.declaration;
@@ -75,6 +87,8 @@ Module slurm_plan_module() {
          {"unobserved", Type::list, "For the role: the same, each with what went wrong."},
          {"play", Type::str, "For the role: names the process of this play."},
          {"other_plays", Type::list, "For the role: the same for every other on the control machine."},
+         {"role_variables", Type::list, "For the role: the names of the variables that it reads."},
+         {"variable_names", Type::list, "For the role: the names of all that the controller has."},
          {"state", Type::dict, "For the role: the run that this plan takes back."},
          {"play_hosts", Type::list, "Every host of the play, in all its batches."},
          {.name = "databases",

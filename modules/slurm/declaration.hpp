@@ -40,6 +40,8 @@ struct NodeGroup {
     std::string name;
     std::string subject;
     Strings members = {};
+    std::string inventory_group = {};
+    std::string likely_group = {};       // if the inventory lacks that one
     Strings unmanaged = {};              // nodes in no inventory, such as cloud nodes
     std::vector<Pairs> extra_nodes = {}; // literal node lines of the legacy form
     std::optional<std::int64_t> ram_mb = {};

@@ -1,24 +1,11 @@
 #include "slurm/live.hpp"
 
-#include "base/diagnostic.hpp"
 #include "base/encoding.hpp"
 
 #include <array>
-#include <set>
 
 namespace slurmwright {
 namespace {
-
-// Features hold "|" and names hold anything printable.
-constexpr char job_separator = '\x1f';
-constexpr std::array job_fields{"JobArrayID",      "State",         "UserName",      "Partition",
-                                "NodeList",        "ReqNodes",      "ExcNodes",      "Feature",
-                                "Licenses",        "Reservation",   "tres-per-node", "tres-per-job",
-                                "tres-per-socket", "tres-per-task", "OverSubscribe", "SubmitTime"};
-
-std::string unless_null(std::string_view value) {
-    return value == "(null)" || value == "N/A" || value == "None" ? "" : std::string(value);
-}
 
 std::string record_value(std::string_view line, std::string_view key) {
     return unless_null(text_after(line, fmt::format(" {}=", key)));
@@ -120,6 +107,10 @@ bool is_registration_reason(std::string_view reason) {
 
 } // namespace
 
+std::string unless_null(std::string_view value) {
+    return value == "(null)" || value == "N/A" || value == "None" ? "" : std::string(value);
+}
+
 LiveConfig LiveConfig::parse(std::string_view output) {
     LiveConfig config;
     config.loaded_at = parse_integer(text_after(output, "Configuration data as of ")).value_or(0);
@@ -215,84 +206,43 @@ LiveNodes parse_nodes(std::string_view output, const std::string& slurm_user) {
                        .address = record_value(line, "NodeAddr"),
                        .version = record_value(line, "Version"),
                        .slurmd_started = parse_integer(record_value(line, "SlurmdStartTime")).value_or(0),
-                       .reason_by_admin = is_other_user(reason.user, slurm_user)};
+                       .reason_by_admin = is_other_user(reason.user, slurm_user),
+                       .features = record_value(line, "AvailableFeatures"),
+                       .gres = record_value(line, "Gres"),
+                       .cpus = parse_integer(record_value(line, "CPUTot")).value_or(0),
+                       .memory_mb = parse_integer(record_value(line, "RealMemory")).value_or(0)};
     });
     return nodes;
 }
 
-PartitionStates parse_partitions(std::string_view output) {
-    PartitionStates states;
+LivePartitions parse_partitions(std::string_view output) {
+    LivePartitions partitions;
     each_record(output, "PartitionName=", [&](const std::string& name, std::string_view line) {
-        states[name] = record_value(line, "State");
+        auto& fields = partitions[name];
+        for (const auto& pair : words(line)) {
+            fields.emplace(lower(pair.substr(0, pair.find('='))), unless_null(text_after(pair, "=")));
+        }
     });
+    return partitions;
+}
+
+PartitionStates states_of(const LivePartitions& partitions) {
+    PartitionStates states;
+    for (const auto& [name, fields] : partitions) {
+        states[name] = lookup(fields, "state");
+    }
     return states;
 }
 
 std::vector<Reservation> parse_reservations(std::string_view output) {
     std::vector<Reservation> reservations;
     each_record(output, "ReservationName=", [&](const std::string& name, std::string_view line) {
-        reservations.push_back({name, record_value(line, "Nodes"), record_value(line, "PartitionName")});
+        const auto flags = words(record_value(line, "Flags"), ",");
+        const auto nodes = record_value(line, "Nodes");
+        reservations.push_back({name, nodes, record_value(line, "PartitionName"), record_value(line, "Licenses"),
+                                !nodes.empty() && !contains(flags, "FLEX") && !contains(flags, "ANY_NODES")});
     });
     return reservations;
-}
-
-std::string job_format() {
-    Strings columns;
-    for (const auto* field : job_fields) {
-        columns.push_back(fmt::format("{}:0{}", field, job_separator));
-    }
-    return join(columns, ",");
-}
-
-std::vector<Job> parse_jobs(std::string_view output) {
-    std::vector<Job> jobs;
-    const auto lines = split(output, '\n');
-    jobs.reserve(lines.size());
-    for (const auto line : lines) {
-        const auto cells = split(line, job_separator);
-        if (trim(line).empty()) {
-            continue;
-        }
-        if (cells.size() <= job_fields.size()) {
-            throw Failure(
-                Diagnostic{.summary = "The queue is unknown: squeue on {hosts} printed a row that cannot be read.",
-                           .evidence = {shortened(replace_all(std::string(line), {&job_separator, 1}, "|"))},
-                           .kind = "command"});
-        }
-        const auto cell = [&](std::size_t index) { return unless_null(trim(cells[index])); };
-        Strings gres;
-        for (const std::size_t index : {10, 11, 12, 13}) {
-            append(gres, words(cell(index), ","));
-        }
-        jobs.push_back({cell(0), cell(1), cell(2), cell(3), cell(4), cell(5), cell(6), cell(7), join(gres, ","),
-                        cell(8), cell(9), cell(14) == "NO", parse_integer(cell(15)).value_or(0)});
-    }
-    return jobs;
-}
-
-std::vector<Strings> saved_name_lists(std::string_view job_state) {
-    std::set<std::string_view> lists;
-    const auto byte = [&](std::size_t place) {
-        return static_cast<std::size_t>(static_cast<unsigned char>(job_state[place]));
-    };
-    // A string is packed as its length in four bytes, the most significant first, and then its bytes with a NUL.
-    for (auto comma = job_state.find(','); comma != std::string_view::npos;) {
-        const auto before = job_state.rfind('\0', comma);
-        const auto end = job_state.find('\0', comma);
-        for (const std::size_t start : {before + 2, before + 3}) {
-            if (before != std::string_view::npos && end != std::string_view::npos && start < end &&
-                (byte(start - 2) << 8U) + byte(start - 1) == end - start + 1) {
-                lists.insert(job_state.substr(start, end - start));
-            }
-        }
-        comma = job_state.find(',', end);
-    }
-    std::vector<Strings> names;
-    names.reserve(lists.size());
-    for (const auto list : lists) {
-        names.push_back(words(list, ","));
-    }
-    return names;
 }
 
 Hardware Hardware::parse(std::string_view output) {

@@ -32,12 +32,18 @@ struct LiveNode {
     std::string version = {};
     std::int64_t slurmd_started = 0;
     bool reason_by_admin = false; // another user than SlurmUser set the reason
+    std::string features = {};
+    std::string gres = {};
+    std::int64_t cpus = 0;
+    std::int64_t memory_mb = 0;
 
     [[nodiscard]] bool is(std::string_view flag) const;
     // No slurmd is expected: FUTURE, powered down, or on the way down or up.
     [[nodiscard]] bool dormant() const;
     [[nodiscard]] bool responds() const;
     [[nodiscard]] bool awake() const { return responds() && !dormant(); }
+    // It came by `slurmd -Z` or `scontrol create`, and no file defines it.
+    [[nodiscard]] bool dynamic() const { return is("DYNAMIC_NORM") || is("DYNAMIC"); }
     [[nodiscard]] bool invalid() const { return is("INVALID_REG") || is("INVAL"); }
     [[nodiscard]] bool out_of_service() const { return is("DRAIN") || is("DOWN") || is("FAIL"); }
     // Slurm itself took it out of service over its registration, and that outlives the fix.
@@ -57,49 +63,23 @@ std::int64_t earliest_registration(std::int64_t boot_time, std::int64_t unit_sta
 
 // scontrol -o show partitions: the state by name
 using PartitionStates = std::map<std::string, std::string>;
-PartitionStates parse_partitions(std::string_view output);
+// The same output: every field by its lower-cased key.
+using LivePartitions = std::map<std::string, Fields>;
+LivePartitions parse_partitions(std::string_view output);
+PartitionStates states_of(const LivePartitions& partitions);
 
+// scontrol -o show reservations
 struct Reservation {
     std::string name;
     std::string nodes;
     std::string partition;
+    std::string licenses = {};
+    bool binds_to_nodes = true; // its jobs run on no others
 };
 std::vector<Reservation> parse_reservations(std::string_view output);
 
-struct Job {
-    std::string id;
-    std::string state;
-    std::string user = {};
-    std::string partitions = {};
-    std::string nodes = {};
-    std::string required_nodes = {};
-    std::string excluded_nodes = {};
-    std::string features = {};
-    std::string gres = {}; // per node, job, socket and task, joined by commas
-    std::string licenses = {};
-    std::string reservation = {};
-    bool exclusive = false; // it holds whole nodes, with every device
-    std::int64_t submitted = 0;
-
-    // Suspended and completing jobs hold nodes too.
-    [[nodiscard]] bool is_allocated() const { return state != "PENDING" && !nodes.empty(); }
-};
-// The --Format of squeue that parse_jobs reads.
-std::string job_format();
-// A row that cannot be read is a Failure, since its job would go unguarded.
-std::vector<Job> parse_jobs(std::string_view output);
-
-struct Queue {
-    std::vector<Job> jobs;
-    std::vector<Reservation> reservations = {};
-    // These two are read only for the hazards that need them.
-    std::vector<Strings> partition_lists = {};
-    std::size_t records = 0; // finished jobs and each task of an array too
-};
-
-// Once a job runs, no command shows the other partitions that it was submitted to, yet it dies with any of them.
-// This finds every list of names in the bytes of slurmctld's job_state.
-std::vector<Strings> saved_name_lists(std::string_view job_state);
+// Slurm has several words for a value that is not set.
+std::string unless_null(std::string_view value);
 
 struct Hardware {
     std::int64_t sockets = 0;

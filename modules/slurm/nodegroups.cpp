@@ -124,7 +124,9 @@ private:
         NodeGroup group{.name = name, .subject = entry.subject()};
         const auto cluster =
             declaration_.legacy && entry.has("cluster_name") ? entry.text("cluster_name") : declaration_.cluster_name;
-        group.members = sorted_unique(lookup(inventory_, cluster + "_" + name));
+        group.inventory_group = cluster + "_" + name;
+        group.members = sorted_unique(lookup(inventory_, group.inventory_group));
+        group.likely_group = group.members.empty() ? likely_group(group.inventory_group) : "";
         // Some sites keep other data under this key, so only a hostlist counts.
         if (entry["nodes"].is_string() || (entry["nodes"].is_array() && as_strings(entry["nodes"]))) {
             const auto listed = sorted_unique(entry.hostlist("nodes"));
@@ -149,6 +151,14 @@ private:
         claim(group.unmanaged, "the nodegroup " + name, group.subject);
         group_names_.insert(name);
         declaration_.groups.push_back(std::move(group));
+    }
+
+    // A group with hosts whose name is one typing slip from this one.
+    [[nodiscard]] std::string likely_group(const std::string& name) const {
+        const auto found = std::ranges::find_if(inventory_, [&](const auto& group) {
+            return !group.second.empty() && is_one_slip_from(group.first, name);
+        });
+        return found == inventory_.end() ? "" : found->first;
     }
 
     void read_gres(const Entry& entry, NodeGroup& group) const {

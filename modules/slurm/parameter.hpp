@@ -45,6 +45,8 @@ struct Parameter {
     std::string_view fallback = {};
     // Hosts that hold different values cannot talk to each other.
     bool must_match_on_all_hosts = false;
+    // An srun or salloc keeps the value that it started with, and cannot go on with it.
+    bool held_by_srun = false;
     Version since = {0, 0};
     Version until = {99, 99}; // the last release that parses the key
 

@@ -6,9 +6,6 @@
 namespace slurmwright {
 namespace {
 
-// Lets slurmctld start while every group is empty.
-constexpr std::string_view placeholder_node = "nonesuch";
-
 std::string group_feature(const std::string& group) {
     return "nodegroup_" + group;
 }

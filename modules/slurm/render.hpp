@@ -4,6 +4,9 @@
 
 namespace slurmwright {
 
+// Lets slurmctld start while every group is empty.
+inline constexpr std::string_view placeholder_node = "nonesuch";
+
 struct Rendering {
     Files files;
     // The user's variable behind each line of the files that we rendered. A user's own text has none.

@@ -77,4 +77,9 @@ std::optional<std::int64_t> slurm_count(std::string_view text) {
     return scaled(parse_integer(text.substr(0, text.size() - 1)), suffix + 1);
 }
 
+std::int64_t capped_product(std::int64_t left, std::int64_t right) {
+    constexpr double most = 1ULL << 52U;
+    return static_cast<std::int64_t>(std::clamp(static_cast<double>(left) * static_cast<double>(right), 0.0, most));
+}
+
 } // namespace slurmwright

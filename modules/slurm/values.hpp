@@ -17,4 +17,11 @@ std::optional<std::int64_t> slurm_seconds(std::string_view text);
 // The count of a generic resource or licence, with a binary suffix up to P.
 std::optional<std::int64_t> slurm_count(std::string_view text);
 
+// Stays far above any real amount, and far enough below the largest number that sums of such products fit.
+std::int64_t capped_product(std::int64_t left, std::int64_t right);
+// Rounds up. `parts` is above 0.
+inline std::int64_t divided_up(std::int64_t amount, std::int64_t parts) {
+    return amount / parts + (amount % parts > 0 ? 1 : 0);
+}
+
 } // namespace slurmwright

@@ -44,6 +44,13 @@ Lock await_lock(System& system, const std::string& path, bool exclusive, Seconds
 // Whether `path` is `folder` or lies below it, going by their names alone.
 bool is_within(const std::string& path, const std::string& folder);
 
+struct Mount {
+    std::string point;
+    Strings options;
+    bool on_demand = false; // systemd mounts a volume there at its first use
+};
+std::vector<Mount> read_mounts(System& system);
+
 // The mount point at or above `path` that /etc/fstab or an enabled mount unit declares, and that is not mounted.
 std::optional<std::string> missing_volume(System& system, const std::string& path);
 

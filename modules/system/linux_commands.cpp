@@ -1,4 +1,5 @@
 // LinuxSystem: running programs.
+#include "system/linux_sandbox.hpp"
 #include "system/linux_system.hpp"
 
 #if __has_include(<boost/process/v1/child.hpp>)
@@ -97,9 +98,16 @@ public:
     int start(const std::string& program, const Command& command) {
         const auto in = Descriptor::in_memory(command.input);
         private_file_ = Descriptor::in_memory(command.private_file);
+        // A sandbox has no view of this process, so there the child gets the file itself.
+        const auto private_path =
+            command.sandbox != nullptr ? fmt::format("/proc/self/fd/{}", private_file_.number()) : private_file_.path();
+        std::optional<SandboxDoor> door;
+        if (command.sandbox != nullptr) {
+            door.emplace(*command.sandbox);
+        }
         Strings arguments(command.argv.begin() + 1, command.argv.end());
         for (auto& argument : arguments) {
-            argument = replace_all(std::move(argument), Command::private_path, private_file_.path());
+            argument = replace_all(std::move(argument), Command::private_path, private_path);
         }
         const auto prepare = [&](auto&) {
             ::setsid();
@@ -108,11 +116,14 @@ public:
             ::dup2(in.number(), STDIN_FILENO);
             ::dup2(out.theirs.number(), STDOUT_FILENO);
             ::dup2(err.theirs.number(), STDERR_FILENO);
+            if (door && (!door->enter() || ::fcntl(private_file_.number(), F_SETFD, 0) != 0)) {
+                ::_exit(EXIT_FAILURE);
+            }
         };
         int error = 0;
         try {
             boost_process::child child(boost_process::exe = program, boost_process::args = arguments,
-                                       environment_for(command, private_file_.path()),
+                                       environment_for(command, private_path),
                                        boost_process::extend::on_exec_setup = prepare);
             pid_ = child.id();
             child.detach(); // its own waiting has no deadline that can be relied on

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -126,6 +127,20 @@ bool LinuxSystem::can_write(const std::string& user, const std::string& folder) 
         fail_with_errno("look at", folder);
     }
     return false;
+}
+
+std::size_t LinuxSystem::free_space(const std::string& folder) {
+    struct statvfs volume {};
+    attempt({folder}, [&](bool) {
+        if (::statvfs(folder.c_str(), &volume) != 0) {
+            fail_with_errno("look at", folder);
+        }
+    });
+    // A file system without a limit counts neither its blocks nor its files.
+    if ((volume.f_flag & ST_RDONLY) != 0 || (volume.f_files > 0 && volume.f_favail == 0)) {
+        return 0;
+    }
+    return volume.f_blocks > 0 ? volume.f_bavail * volume.f_frsize : std::numeric_limits<std::size_t>::max();
 }
 
 } // namespace slurmwright

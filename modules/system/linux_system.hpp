@@ -18,6 +18,7 @@ public:
     std::string random_bytes(std::size_t count) override;
 
     Output run(const Command& command) override;
+    std::unique_ptr<Sandbox> start_sandbox(const SandboxPlan& plan) override;
     std::string find_program(const std::string& name) override;
     void prefer_program_folder(const std::string& folder) override;
     Process process(int pid) override;
@@ -34,6 +35,7 @@ public:
     void set_access(const std::string& path, const Access& access) override;
     Lock try_lock(const std::string& path, bool exclusive) override;
     bool can_write(const std::string& user, const std::string& folder) override;
+    std::size_t free_space(const std::string& folder) override;
     void work_as(const std::string& user, const std::string& folder) override;
 
     bool has_systemd() override;

@@ -12,6 +12,37 @@ namespace slurmwright {
 
 using Seconds = std::chrono::duration<double>;
 
+// What is left empty stays as it is. A new file then belongs to the caller with mode 0644, and a new folder has 0755.
+struct Access {
+    std::string owner = {}; // "user:group", or "user:" for the user's own group
+    int mode = 0;
+};
+
+// A daemon that can reach and change nothing. It sees the host's files read-only, with /run, /tmp, /var/tmp and
+// /var/log empty and its own, and has only a loopback network and its own processes.
+struct SandboxPlan {
+    Strings argv;
+    std::map<std::string, std::string> environment = {};
+    std::map<std::string, Access> folders = {};                       // made below /run
+    std::map<std::string, std::pair<std::string, Access>> files = {}; // in place of the host's
+    Strings hidden_files = {};
+    Strings socket_folders = {}; // every other socket of the host is out of reach
+};
+
+// All of it ends with this object, or with this process.
+class Sandbox {
+public:
+    Sandbox() = default;
+    Sandbox(const Sandbox&) = delete;
+    Sandbox& operator=(const Sandbox&) = delete;
+    virtual ~Sandbox() = default;
+
+    [[nodiscard]] virtual int pid() const = 0;
+    [[nodiscard]] virtual bool has_ended() const = 0;
+    // All that the daemon has printed.
+    [[nodiscard]] virtual std::string log() const = 0;
+};
+
 struct Command {
     // Stands, in `argv` and in the values of `environment`, for the path of `private_file`.
     static constexpr std::string_view private_path = "\x01private file\x01";
@@ -22,6 +53,7 @@ struct Command {
     std::map<std::string, std::string> environment = {};
     std::function<bool()> give_up = {}; // asked while it runs
     std::string private_file = {};      // lives in memory with mode 0600, so it needs no disk and leaves no trace
+    const Sandbox* sandbox = nullptr;   // where it runs, if not on the host itself
 };
 
 struct Output {
@@ -50,12 +82,6 @@ struct PathInfo : PathState {
     bool folder = false;
     std::size_t size = 0;
     double modified = 0; // seconds since the epoch
-};
-
-// What is left empty stays as it is. A new file then belongs to the caller with mode 0644, and a new folder has 0755.
-struct Access {
-    std::string owner = {}; // "user:group", or "user:" for the user's own group
-    int mode = 0;
 };
 
 struct Unit {
@@ -111,6 +137,7 @@ public:
 
     // Runs an argument vector, never a shell. At its limit of time or of output, its whole process group is killed.
     virtual Output run(const Command& command) = 0;
+    virtual std::unique_ptr<Sandbox> start_sandbox(const SandboxPlan& plan) = 0;
     // Also looks where sudo's PATH does not. Empty if there is no such program.
     virtual std::string find_program(const std::string& name) = 0;
     // Searched before PATH, for a Slurm that a site built.
@@ -140,6 +167,8 @@ public:
     // Of an existing file or folder. Null while another process has it.
     virtual Lock try_lock(const std::string& path, bool exclusive) = 0;
     virtual bool can_write(const std::string& user, const std::string& folder) = 0;
+    // The bytes that users other than root can still write there. 0 once no file can be made.
+    virtual std::size_t free_space(const std::string& folder) = 0;
     // NFS treats root as nobody. From now on, what root is refused in or at this folder is done as `user`.
     virtual void work_as(const std::string& user, const std::string& folder) = 0;
 

@@ -48,15 +48,13 @@ Strings declared_mount_points(System& system) {
 
 struct MountTable {
     Strings mounted;
-    Strings on_demand; // systemd mounts these at their first use
+    Strings on_demand;
 };
 
 MountTable read_mount_table(System& system) {
     MountTable table;
-    for (const auto& line : words(read_file(system, "/proc/self/mountinfo").value_or(""), "\n")) {
-        if (const auto fields = words(line); fields.size() > 4) {
-            (contains(line, " - autofs ") ? table.on_demand : table.mounted).push_back(mount_point(fields[4]));
-        }
+    for (const auto& mount : read_mounts(system)) {
+        (mount.on_demand ? table.on_demand : table.mounted).push_back(mount.point);
     }
     return table;
 }
@@ -70,6 +68,16 @@ std::string without_links(System& system, const std::string& path) {
 }
 
 } // namespace
+
+std::vector<Mount> read_mounts(System& system) {
+    std::vector<Mount> mounts;
+    for (const auto& line : words(read_file(system, "/proc/self/mountinfo").value_or(""), "\n")) {
+        if (const auto fields = words(line); fields.size() > 5) {
+            mounts.push_back({mount_point(fields[4]), words(fields[5], ","), contains(line, " - autofs ")});
+        }
+    }
+    return mounts;
+}
 
 std::optional<std::string> missing_volume(System& system, const std::string& path) {
     auto points = declared_mount_points(system);

@@ -51,7 +51,7 @@ Strings resume_nodes(const SlurmClient& client, const Strings& nodes, const std:
 void wait_for_jobs(const SlurmClient& client, const Strings& nodes, Seconds limit) {
     const auto hazard = running_jobs_on(nodes, "");
     for (const Stopwatch clock(client.system());; clock.pause(Seconds(5))) {
-        const auto risks = find_risks({hazard}, client.queue());
+        const auto risks = find_risks({hazard}, {client.queue()});
         if (risks.empty()) {
             return;
         }

@@ -75,6 +75,8 @@ DATABASE = [
     "slurmdbd_mysql_password",
     "slurmdbd_config",
 ]
+# The role's tasks and defaults read these themselves.
+WITHOUT_DEFAULT = ["slurm_accounting_storage_pass", "slurm_accounting_storage_type"]
 MAY_BE_DEFAULTS = ["default_config", "state_save_location", "slurm_job_acct_gather_type", "slurm_control_host"]
 TEMPLATES = {
     "slurm.conf": "slurm_conf_template",
@@ -142,6 +144,11 @@ class Variables:
         return options | {
             "group_names": list(self.raw["group_names"]),
             "groups": [[name, list(hosts)] for name, hosts in self.raw["groups"].items()],
+            "role_variables": [
+                *self._action._task._role.get_default_vars(),
+                *(PREFIX + name for name in (*DUTIES, *CLUSTER, *DATABASE, *WITHOUT_DEFAULT)),
+            ],
+            "variable_names": [str(name) for name in self.raw],
             "defaulted": [name for name in MAY_BE_DEFAULTS if self.is_default(name)],
         }
 

@@ -95,6 +95,7 @@ class Host:
             [
                 *("systemd-nspawn", "--boot", "--quiet", "--register=no", "--keep-unit", "--console=passive"),
                 *("--resolv-conf=off", "--timezone=off", "--link-journal=no", f"--hostname={self.name}"),
+                "--capability=CAP_NET_ADMIN",  # as on a real host, where the rehearsal brings up its own loopback
                 f"--directory={self.root}",
                 f"--bind={self.cluster.shared}:/srv/shared",
                 f"--network-namespace-path={self.cluster.network.namespace_of(self.name)}",

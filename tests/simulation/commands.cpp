@@ -368,8 +368,11 @@ private:
     }
 
     static std::string column(const QueuedJob& job, std::string_view name) {
-        const std::array<std::pair<std::string_view, std::string>, 9> cells{
-            {{"JobArrayID", std::to_string(job.id)},
+        const std::array<std::pair<std::string_view, std::string>, 12> cells{
+            {{"JobID", std::to_string(job.id)},
+             {"JobArrayID", std::to_string(job.id)},
+             {"TimeLimit", "10:00"},
+             {"BatchFlag", "1"},
              {"State", job.node.empty() ? "PENDING" : "RUNNING"},
              {"UserName", "alice"},
              {"Partition", job.partition},

@@ -18,6 +18,10 @@ public:
     std::string random_bytes(std::size_t count) override;
 
     Output run(const Command& command) override;
+    // Simulated runs take the stricter path of a host that can make none.
+    std::unique_ptr<Sandbox> start_sandbox(const SandboxPlan& /*plan*/) override {
+        throw Failure(Diagnostic{.summary = "Cannot make a sandbox on {hosts}.", .cause = "the host is simulated"});
+    }
     std::string find_program(const std::string& name) override;
     void prefer_program_folder(const std::string& /*folder*/) override {}
     Process process(int pid) override;
@@ -33,6 +37,7 @@ public:
     void set_access(const std::string& path, const Access& access) override;
     Lock try_lock(const std::string& path, bool exclusive) override;
     bool can_write(const std::string& user, const std::string& folder) override;
+    std::size_t free_space(const std::string& /*folder*/) override { return std::size_t{1} << 30; }
     void work_as(const std::string& user, const std::string& folder) override { stand_ins_[folder] = user; }
 
     bool has_systemd() override { return true; }

@@ -59,7 +59,7 @@ public:
         }
     }
 
-    // Each step as "hosts: what", less the facts and the verification that end every run.
+    // Each step as "hosts: what", less the facts, the verification and the rehearsal that every change has.
     Strings steps() {
         findings = {};
         plan = {};
@@ -79,7 +79,8 @@ public:
         Strings lines;
         for (const auto& [names, order] : plan.assignments) {
             for (const auto& step : order.steps) {
-                if (!step.is<WriteFacts, Verify>() && order.wave != Wave::second_node) {
+                if (!step.is<WriteFacts, Verify>() && (plan.fences || !step.is<Guard>()) &&
+                    order.wave != Wave::second_node) {
                     lines.push_back(fold_hostlist(names) + ": " + step.text());
                 }
             }
@@ -100,7 +101,7 @@ public:
     Json options;
     ControllerState controller;
     std::map<std::string, Observation> hosts;
-    Queue queue;
+    Workload queue;
     Strings limit; // as --limit
     Findings findings;
     Plan plan;
@@ -153,11 +154,13 @@ private:
 };
 
 inline Job running(const std::string& nodes) {
-    return {.id = "7", .state = "RUNNING", .user = "ada", .partitions = "compute", .nodes = nodes};
+    return {
+        .id = "7", .state = "RUNNING", .nodes = nodes, .asks = {.user = "ada", .partitions = "compute"}, .number = 7};
 }
 
 inline Job pending() {
-    return {.id = "8", .state = "PENDING", .user = "ada", .partitions = "compute"};
+    return {
+        .id = "8", .state = "PENDING", .asks = {.user = "ada", .partitions = "compute", .minutes = 60}, .number = 8};
 }
 
 } // namespace slurmwright::testing

@@ -54,7 +54,6 @@ bool prepare_accounts(System& system, const DeclaredAccounts& declared, const Co
 // job_state goes last, so that a copy which is cut short never passes for a whole one.
 // NOLINTNEXTLINE(misc-no-recursion): the folder is two levels deep
 void copy_state(System& system, const std::string& from, const std::string& to, const std::string& owner) {
-    constexpr std::size_t largest_state_file = std::size_t{4} << 30;
     auto names = system.list(from);
     std::stable_partition(names.begin(), names.end(), [](const std::string& name) { return name != "job_state"; });
     for (const auto& name : names) {
@@ -245,6 +244,10 @@ void ControllerWork::note_loaded(bool from_disk) {
     record.owned = change_.owned;
     record.writing = false;
     save_cluster_record(system_, record);
+    if (const auto& config = Config::settings_of(record.loaded); !config.controllers.empty()) {
+        write_file(system_, config.value("StateSaveLocation") + "/" + primary_mark, config.controllers[0] + "\n",
+                   {config.value("SlurmUser") + ":"});
+    }
 }
 
 // Reading its files resets what an admin set with scontrol, and would reopen a partition closed for maintenance.

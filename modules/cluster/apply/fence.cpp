@@ -1,7 +1,10 @@
 #include "cluster/apply/fence.hpp"
 
+#include "cluster/observe/lookout.hpp"
 #include "cluster/observe/records.hpp"
 #include "health/nodes.hpp"
+
+#include <spdlog/spdlog.h>
 
 namespace slurmwright {
 namespace {
@@ -9,11 +12,17 @@ namespace {
 // How a later run knows our drains from an admin's.
 const std::string fence_reason = "Slurmwright: held for a configuration change";
 
-void raise_fences(const SlurmClient& client, ControllerState& state, const std::vector<Hazard>& hazards,
-                  const std::string& partition_state) {
+void raise_fences(const SlurmClient& client, ControllerState& state, const Order& order,
+                  const std::vector<Hazard>& hazards, const std::string& partition_state) {
     Strings nodes;
     Strings partitions;
     auto& fences = state.record.fences;
+    if (!may_lift(fences, order.run, order.controller)) {
+        throw Failure(another_run_drains(fences));
+    }
+    fences.owner = order.run.id;
+    fences.play = order.run.play;
+    fences.renewed_at = static_cast<std::int64_t>(client.system().now());
     for (const auto& hazard : hazards) {
         std::ranges::copy_if(hazard.nodes, std::back_inserter(nodes), [&](const std::string& name) {
             const auto& node = lookup(state.nodes, name);
@@ -39,52 +48,60 @@ void raise_fences(const SlurmClient& client, ControllerState& state, const std::
     }
 }
 
-// Slurm accepts a job that asks for a drained node, or for anything else that is about to go, and even for a node
-// outside its partition. Only a closed partition turns it away.
-Strings partitions_open_to_harm(const std::vector<Hazard>& hazards, const Config& before, const Config& after) {
-    const bool all = std::ranges::any_of(hazards, &Hazard::needs_closed_queue);
-    Strings names;
-    for (const auto& [name, partition] : before.partitions) {
-        if (const auto* kept = after.partition(name);
-            kept != nullptr && (all || !std::ranges::includes(kept->nodes, partition.nodes))) {
-            names.push_back(name);
-        }
+bool ends_by_waiting(const std::vector<Risk>& risks) {
+    return !risks.empty() && std::ranges::all_of(risks, &Risk::ends_by_waiting);
+}
+
+// Raises the fences, and returns what is at risk behind them.
+std::vector<Risk> look_under_fences(System& system, ControllerState& state, const Config& after, const Order& order,
+                                    Seconds waited) {
+    const auto& change = order.controller;
+    Lookout lookout(system, state, Config::of(state.previous()), after, change);
+    const auto& hazards = lookout.hazards();
+    if (!state.serving && !hazards.empty()) {
+        throw Failure(Diagnostic{.summary = "Refused: slurmctld on {hosts} does not answer, so its queue is unknown.",
+                                 .remedy = "Run again: the next plan starts it on its previous configuration first.",
+                                 .kind = "refused"});
     }
-    return names;
+    if (!state.serving) {
+        return {};
+    }
+    const auto client = client_for(system, state);
+    const std::string closed = change.on_busy == OnBusy::drain ? "DRAIN" : "INACTIVE";
+    const auto known = hazards.size();
+    if (known > 0) {
+        raise_fences(client, state, order, hazards, closed);
+    }
+    // While the table still names jobs to wait for, a rehearsal every few seconds would add nothing.
+    if (auto risks = waited > Seconds(0) ? lookout.look_again() : std::vector<Risk>{}; ends_by_waiting(risks)) {
+        return risks;
+    }
+    auto risks = lookout.look();
+    for (const auto& warning : lookout.warnings) {
+        spdlog::log(change.guard.cleared.empty() && waited == Seconds(0) ? spdlog::level::warn : spdlog::level::info,
+                    "{}", warning);
+    }
+    if (hazards.size() > known && ends_by_waiting(risks) && change.on_busy == OnBusy::drain) {
+        raise_fences(client, state, order, {hazards.back()}, closed);
+    }
+    // These take no job at all, so they close only once nothing is in the way. Loading the files opens them again.
+    Strings closing;
+    for (const auto& hazard : hazards) {
+        append(closing, hazard.closes);
+    }
+    if (!closing.empty() && risks.empty() && order.wave == Wave::controller && change.on_busy != OnBusy::force) {
+        raise_fences(client, state, order, {{.partitions = closing}}, "DRAIN");
+        risks = lookout.look_again();
+    }
+    return risks;
 }
 
 } // namespace
 
 Guarded guard_change(System& system, ControllerState& state, const Config& after, const Order& order, Seconds waited) {
     const auto& change = order.controller;
-    const auto& before = Config::of(state.previous());
-    const auto hazards = find_hazards(before, after, state, change.guard);
-    if (hazards.empty()) {
-        return {};
-    }
-    if (!state.serving) {
-        throw Failure(Diagnostic{.summary = "Refused: slurmctld on {hosts} does not answer, so its queue is unknown.",
-                                 .remedy = "Run again: the next plan starts it on its previous configuration first.",
-                                 .kind = "refused"});
-    }
-    auto& fences = state.record.fences;
-    if (!may_lift(fences, order.run, change)) {
-        throw Failure(another_run_drains(fences));
-    }
-    fences.owner = order.run.id;
-    fences.play = order.run.play;
-    fences.renewed_at = static_cast<std::int64_t>(system.now());
+    const auto risks = look_under_fences(system, state, after, order, waited);
     const bool drains = change.on_busy == OnBusy::drain;
-    const auto client = client_for(system, state);
-    raise_fences(client, state, hazards, drains ? "DRAIN" : "INACTIVE");
-
-    auto risks = risks_now(system, state, hazards);
-    // These take no job at all, so they close only once nothing is in the way. Loading the files opens them again.
-    if (const auto closing = partitions_open_to_harm(hazards, before, after);
-        !closing.empty() && risks.empty() && order.wave == Wave::controller && change.on_busy != OnBusy::force) {
-        raise_fences(client, state, {{.partitions = closing}}, "DRAIN");
-        risks = risks_now(system, state, hazards);
-    }
     const bool timed_out = drains && waited > Seconds(change.drain_timeout);
     auto refused = refusals(risks, timed_out ? OnBusy::refuse : change.on_busy, change.on_busy_variable);
     for (auto& refusal : refused) {
@@ -118,7 +135,7 @@ void lift_fences(const SlurmClient& client, ClusterRecord& record, const Strings
     });
     // RESUME would also bring back a node that went down meanwhile.
     update_nodes(client, nodes, {"State=UNDRAIN"});
-    const auto partitions = client.partitions();
+    const auto partitions = states_of(client.partitions());
     for (const auto& [name, before] : record.fences.partitions) {
         const auto& now = lookup(partitions, name);
         if ((now == "DRAIN" || now == "INACTIVE") && lower(now) != Config::of(record.loaded).partition_state(name)) {
@@ -135,7 +152,7 @@ void restore_partition_states(const SlurmClient& client, ClusterRecord& record) 
     if (record.partition_states.empty()) {
         return;
     }
-    for (const auto& [name, state] : client.partitions()) {
+    for (const auto& [name, state] : states_of(client.partitions())) {
         if (const auto& wanted = lookup(record.partition_states, name); !wanted.empty() && wanted != state) {
             client.update({"PartitionName=" + name, "State=" + wanted});
         }

@@ -2,20 +2,54 @@
 
 #include "slurm/hostlist.hpp"
 
+#include <unordered_set>
+
 namespace slurmwright {
 
-std::vector<Risk> find_risks(const std::vector<Hazard>& hazards, const Queue& queue) {
+namespace {
+
+std::string way_forward(const Risk& risk, const std::string& variable) {
+    if (variable.empty()) {
+        return risk.pending.empty() ? "Wait for the jobs (slurm_node drains), or set force to lose them."
+                                    : "Let the jobs run first, change or cancel them, or set force to lose them.";
+    }
+    return risk.ends_by_waiting
+               ? fmt::format("Wait for the jobs, or set {} to drain (wait for them here) or force (lose them).",
+                             variable)
+               : fmt::format("Cancel the pending jobs, change them with `scontrol update job`, or let them run first. "
+                             "{}: force loses them.",
+                             variable);
+}
+
+void add_job(Risk& risk, const Job& job, const Workload& workload) {
+    constexpr std::size_t most_evidence = 3;
+    (job.is_allocated() ? risk.running : risk.pending).push_back(fmt::format("{} ({})", job.id, job.asks.user));
+    if (workload.rehearsed && workload.rehearsed->logged.contains(job.number) && risk.evidence.size() < most_evidence &&
+        !workload.fate_of(job).loss.empty()) {
+        risk.evidence.push_back("rehearsal: " + workload.rehearsed->logged.at(job.number));
+    }
+}
+
+} // namespace
+
+std::vector<Risk> find_risks(const std::vector<Hazard>& hazards, const Workload& workload) {
     std::vector<Risk> risks;
+    std::unordered_set<const Job*> named;
     for (const auto& hazard : hazards) {
-        Risk risk{.change = hazard.change};
-        for (const auto& job : queue.jobs) {
-            if (hazard.threatens(job, queue)) {
-                (job.is_allocated() ? risk.running : risk.pending).push_back(fmt::format("{} ({})", job.id, job.user));
+        std::map<std::string, Risk> by_reason;
+        for (const auto& job : workload.jobs) {
+            const auto why = hazard.why && !named.contains(&job) ? hazard.why(job, workload) : "";
+            const bool came_through = hazard.rehearsal_decides && workload.fate_of(job).kept != nullptr;
+            if (hazard.why ? !why.empty() : !came_through && hazard.threatens(job, workload)) {
+                add_job(by_reason[why], job, workload);
+                named.insert(&job);
             }
         }
-        // A closed partition still runs what it holds. A drained node does not.
-        risk.ends_by_waiting = risk.pending.empty() || !hazard.partitions.empty();
-        if (!risk.running.empty() || !risk.pending.empty()) {
+        for (auto& [why, risk] : by_reason) {
+            risk.change = hazard.change;
+            risk.why = why;
+            // A closed partition still runs what it holds. A drained node does not.
+            risk.ends_by_waiting = risk.pending.empty() || !hazard.partitions.empty();
             risks.push_back(std::move(risk));
         }
     }
@@ -25,17 +59,12 @@ std::vector<Risk> find_risks(const std::vector<Hazard>& hazards, const Queue& qu
 Diagnostics refusals(const std::vector<Risk>& risks, OnBusy on_busy, const std::string& variable) {
     Diagnostics refused;
     for (const auto& risk : risks) {
-        if (on_busy == OnBusy::force || (on_busy == OnBusy::drain && risk.ends_by_waiting)) {
-            continue;
+        if (on_busy == OnBusy::refuse || (on_busy == OnBusy::drain && !risk.ends_by_waiting)) {
+            refused.push_back({.summary = "Refused: " + risk.text(),
+                               .evidence = risk.evidence,
+                               .remedy = way_forward(risk, variable),
+                               .kind = "refused"});
         }
-        const auto remedy =
-            risk.ends_by_waiting
-                ? fmt::format("Wait for the jobs, or set {} to drain (wait for them here) or force (lose them).",
-                              variable)
-                : fmt::format("Cancel the pending jobs, change them with `scontrol update job`, or let them run first. "
-                              "{}: force loses them.",
-                              variable);
-        refused.push_back({.summary = "Refused: " + risk.text(), .remedy = remedy, .kind = "refused"});
     }
     return refused;
 }
@@ -49,6 +78,19 @@ Diagnostic another_run_drains(const Fences& fences) {
             .cause = fmt::format("it keeps new jobs off {}", prose_list(held)),
             .remedy = "Let that run end, then run this play again.",
             .kind = superseded};
+}
+
+Diagnostics refuse_full_state_folder(const ControllerState& state, const Config& before, const std::string& override) {
+    if (!state.daemon().running || !state.state_folder(before).full) {
+        return {};
+    }
+    return {
+        {.summary = fmt::format("Refused: the volume of StateSaveLocation, {} on {{hosts}}, is full or read-only.",
+                                before.value("StateSaveLocation")),
+         .cause = "slurmctld cannot save its queue, so it would forget or kill the jobs that are new since it could",
+         .remedy =
+             fmt::format("Free some space there, and leave slurmctld running. To lose the jobs, set {}.", override),
+         .kind = "refused"}};
 }
 
 Diagnostics refuse_lost_state(const ControllerState& state, const Config& before, const Config& after, Strings signs,

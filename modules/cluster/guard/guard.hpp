@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cluster/guard/workload.hpp"
 #include "cluster/state/observation.hpp"
 #include "cluster/state/order.hpp"
 #include "diagnose/risk.hpp"
@@ -8,15 +9,27 @@
 
 namespace slurmwright {
 
+// What must be read beside the queue, each for the member of Workload or the function of that name.
+struct Questions {
+    bool partition_lists = false;
+    bool records = false;
+    bool gpus_by_tasks = false;
+    bool groups = false;
+    bool accounts = false;
+};
+
 // A part of a change that some jobs would not survive.
 struct Hazard {
     std::string change; // "Removing c1"
-    std::function<bool(const Job&, const Queue&)> threatens;
+    std::function<bool(const Job&, const Workload&)> threatens = {};
     Strings nodes = {};      // to drain, so that no job starts into it
     Strings partitions = {}; // to close, so that no job is submitted into it
-    bool needs_partition_lists = false;
-    bool needs_records = false;
-    bool needs_closed_queue = false; // nothing else keeps Slurm from accepting a job that it threatens
+    Strings closes = {};     // the same, but only from the last look at the queue until the change is live
+    Questions needs = {};
+    // The harm is done as slurmctld reads its files, so a job that came through the rehearsal is safe.
+    bool rehearsal_decides = false;
+    // In place of `threatens`, where jobs are lost for different reasons. It names only jobs that no other hazard has.
+    std::function<std::string(const Job&, const Workload&)> why = {};
 };
 
 Hazard running_jobs_on(const Strings& nodes, const std::string& change);
@@ -25,13 +38,24 @@ Hazard running_jobs_on(const Strings& nodes, const std::string& change);
 std::vector<Hazard> find_hazards(const Config& before, const Config& after, const ControllerState& state,
                                  const GuardScope& scope = {});
 
-std::vector<Risk> find_risks(const std::vector<Hazard>& hazards, const Queue& queue);
+// For waiting jobs that could never start. Absent if the change takes nothing away from any partition.
+std::optional<Hazard> stranding_hazard(const Config& before, const Config& after, const ControllerState& state);
 
-// The risks that `on_busy` does not accept, with the way forward. `variable` is the user's name for that choice.
+// For the jobs that the rehearsal lost. `live` are the controller's nodes.
+Hazard rehearsed_hazard(const Workload& workload, const LiveNodes& live);
+Strings lost_reservations(const Workload& workload);
+
+std::vector<Risk> find_risks(const std::vector<Hazard>& hazards, const Workload& workload);
+
+// The risks that `on_busy` does not accept, with the way forward. `variable` is the user's name for that choice,
+// and empty for a module.
 Diagnostics refusals(const std::vector<Risk>& risks, OnBusy on_busy, const std::string& variable);
 
 // For a run that meets the fences of another.
 Diagnostic another_run_drains(const Fences& fences);
+
+// Refuses to stop or reload a slurmctld that cannot save its queue, and would come back with an older one.
+Diagnostics refuse_full_state_folder(const ControllerState& state, const Config& before, const std::string& override);
 
 // Refuses to let slurmctld start on `after` without the state that its cluster has. `signs` say in words why this is
 // no new cluster, beside the controller's own record. `override` is how the user accepts the loss.

@@ -1,6 +1,7 @@
-// Every way in which a job record depends on the configuration.
+// The changes that are known to end jobs, at once or later. They name the cause, and decide where no rehearsal can.
 #include "cluster/guard/changes.hpp"
 #include "cluster/guard/guard.hpp"
+#include "cluster/guard/offer.hpp"
 #include "slurm/hostlist.hpp"
 #include "slurm/values.hpp"
 
@@ -11,8 +12,6 @@
 namespace slurmwright {
 namespace {
 
-// Up to here an unknown node in --exclude fails the job.
-constexpr Version last_to_check_excluded{24, 5};
 // From here slurmctld recovers no more than MaxJobCount jobs, and kills the rest as orphans.
 constexpr Version first_to_drop_records{23, 2};
 
@@ -33,56 +32,14 @@ private:
     std::unordered_set<std::string> names_;
 };
 
-const Reservation* reservation_of(const Job& job, const Queue& queue) {
-    const auto found = std::ranges::find(queue.reservations, job.reservation, &Reservation::name);
-    return job.reservation.empty() || found == queue.reservations.end() ? nullptr : &*found;
+bool every_job(const Job& /*job*/, const Workload& /*workload*/) {
+    return true;
 }
 
-// "gpu" and "gpu:a100" for "gres/gpu:a100:2", and so for licences.
-Strings resource_names(const std::string& list) {
-    Strings names;
-    for (const auto& item : words(replace_all(replace_all(lower(list), "gres/", ""), "gres:", ""), ",;|")) {
-        auto parts = words(item.substr(0, item.find('(')), ":=*");
-        std::erase(parts, "no_consume");
-        if (parts.size() > 1 && slurm_count(parts.back())) {
-            parts.pop_back();
-        }
-        for (std::size_t length = 1; length <= std::min<std::size_t>(parts.size(), 2); ++length) {
-            names.push_back(length == 1 ? parts[0] : parts[0] + ":" + parts[1]);
-        }
-    }
-    return names;
-}
-
-Strings feature_names(const std::string& expression) {
-    auto names = words(expression, "&|,[]()");
-    for (auto& name : names) {
-        name = name.substr(0, name.find('*'));
-    }
-    return names;
-}
-
-// What `names_of` finds on some node before, and on none after.
-template <class Names>
-Strings vanished(const Config& before, const Config& after, Names names_of) {
-    const auto collect = [&](const Config& config) {
-        std::set<std::string> names;
-        const NodeDefinition* last = nullptr;
-        for (const auto& node : config.nodes) {
-            if (std::exchange(last, node.definition.get()) != node.definition.get()) {
-                const auto more = names_of(*last);
-                names.insert(more.begin(), more.end());
-            }
-        }
-        return names;
-    };
-    Strings gone;
-    std::ranges::set_difference(collect(before), collect(after), std::back_inserter(gone));
-    return gone;
-}
-
-bool any_in(const Strings& wanted, const Strings& gone) {
-    return std::ranges::find_first_of(wanted, gone) != wanted.end();
+// What slurmd must have prepared when the job began. The first step on another node fails without it.
+bool prepares_jobs(const Config& config) {
+    return std::ranges::any_of(Strings{"Alloc", "Contain", "X11", "RunInJob"},
+                               [&](const std::string& flag) { return config.has_flag("PrologFlags", flag); });
 }
 
 class HazardFinder {
@@ -93,7 +50,7 @@ public:
     void removed_nodes() {
         auto removed = before_.node_names();
         for (const auto& [name, node] : state_.nodes) {
-            if (!node.is("DYNAMIC_NORM") && !node.is("DYNAMIC") && before_.node(name) == nullptr) {
+            if (!node.dynamic() && before_.node(name) == nullptr) {
                 removed.push_back(name);
             }
         }
@@ -101,14 +58,20 @@ public:
         if (removed.empty()) {
             return;
         }
-        const auto threatens = [gone = NodeSet(removed),
-                                excluded = version_ <= last_to_check_excluded](const Job& job, const Queue& queue) {
-            const auto* reservation = reservation_of(job, queue);
-            return gone.meets(job.nodes) || gone.meets(job.required_nodes) ||
-                   (excluded && gone.meets(job.excluded_nodes)) ||
-                   (reservation != nullptr && gone.covers(reservation->nodes));
+        const auto threatens = [gone = NodeSet(removed)](const Job& job, const Workload& workload) {
+            const auto* reservation = workload.reservation(job.asks.reservation);
+            return gone.meets(job.nodes) || gone.meets(job.asks.required_nodes) ||
+                   (!job.is_allocated() && reservation != nullptr && gone.covers(reservation->nodes));
         };
         hazards.push_back({"Removing " + shortened(fold_hostlist(removed)), threatens, removed});
+        // Slurm accepts a job that names a drained node, and even one outside its partition.
+        for (const auto& [name, partition] : before_.partitions) {
+            if (after_.partition(name) != nullptr && std::ranges::any_of(partition.nodes, [&](const std::string& node) {
+                    return after_.node(node) == nullptr;
+                })) {
+                hazards.back().closes.push_back(name);
+            }
+        }
     }
 
     void removed_partitions() {
@@ -123,48 +86,53 @@ public:
             if (after_.partition(name) != nullptr) {
                 continue;
             }
-            const auto threatens = [name](const Job& job, const Queue& queue) {
-                const auto* reservation = reservation_of(job, queue);
+            const auto threatens = [name](const Job& job, const Workload& workload) {
+                const auto* reservation = workload.reservation(job.asks.reservation);
                 const auto may_be_its = [&](const Strings& list) {
-                    return contains(list, name) && contains(list, job.partitions);
+                    return contains(list, name) && contains(list, job.asks.partitions);
                 };
-                return contains(split(job.partitions, ','), name) ||
-                       (job.is_allocated() && std::ranges::any_of(queue.partition_lists, may_be_its)) ||
-                       (reservation != nullptr && reservation->partition == name);
+                const bool may_list_it = job.is_allocated() && workload.fate_of(job).kept == nullptr &&
+                                         std::ranges::any_of(workload.partition_lists, may_be_its);
+                return contains(split(job.asks.partitions, ','), name) || may_list_it ||
+                       (!job.is_allocated() && reservation != nullptr && reservation->partition == name);
             };
             const bool by_hand = before_.partition(name) == nullptr;
             hazards.push_back(
-                {fmt::format("Removing the partition {}{}", name, by_hand ? ", which no file defines," : ""),
-                 threatens,
-                 {},
-                 {name},
-                 true});
+                {.change = fmt::format("Removing the partition {}{}", name, by_hand ? ", which no file defines," : ""),
+                 .threatens = threatens,
+                 .partitions = {name},
+                 .needs = {.partition_lists = true}});
         }
     }
 
-    // A pending job that requires a node can never start once the node has left its partitions.
-    void moved_nodes() {
-        const bool shrinks = std::ranges::any_of(before_.partitions, [&](const auto& entry) {
-            const auto* now = after_.partition(entry.first);
-            return now != nullptr && std::ranges::any_of(entry.second.nodes, [&](const std::string& node) {
-                       return after_.node(node) != nullptr && !std::ranges::binary_search(now->nodes, node);
-                   });
-        });
-        const auto threatens = [&before = before_, &after = after_](const Job& job, const Queue&) {
-            const auto required = job.is_allocated() ? Strings{} : listed_hosts(job.required_nodes);
-            const auto fits = [&](const Config& config) {
-                return std::ranges::any_of(words(job.partitions, ","), [&](const std::string& name) {
-                    const auto* partition = config.partition(name);
-                    return partition == nullptr || std::ranges::all_of(required, [&](const std::string& node) {
-                               return config.node(node) == nullptr ||
-                                      std::ranges::binary_search(partition->nodes, node);
-                           });
-                });
-            };
-            return !required.empty() && fits(before) && !fits(after);
-        };
-        if (shrinks) {
-            hazards.push_back({"Taking required nodes out of their partition", threatens});
+    // Each time that slurmctld starts, it ends the jobs on a node that its files call down.
+    void nodes_out_of_service() {
+        const auto had = declared_outages(before_);
+        Strings down;
+        for (const auto& [name, outage] : declared_outages(after_)) {
+            const auto& live = lookup(state_.nodes, name);
+            const bool is_new = outage != lookup(had, name) && before_.node(name) != nullptr;
+            if ((outage == "down" && (is_new || (live.awake() && !live.is("DOWN")))) ||
+                (outage == "future" && is_new)) {
+                down.push_back(name);
+            }
+        }
+        running_on(down, fmt::format("Declaring {} down or FUTURE", shortened(fold_hostlist(down))), true);
+    }
+
+    void dynamic_nodes() {
+        Strings dynamic;
+        for (const auto& [name, node] : state_.nodes) {
+            if (node.dynamic() && after_.node(name) == nullptr) {
+                dynamic.push_back(name);
+            }
+        }
+        if (std::cmp_less(slurm_number(after_.value("MaxNodeCount")).value_or(0),
+                          after_.nodes.size() + dynamic.size())) {
+            running_on(dynamic,
+                       fmt::format("Leaving no room in MaxNodeCount for the dynamic nodes {}",
+                                   shortened(fold_hostlist(dynamic))),
+                       true);
         }
     }
 
@@ -189,34 +157,43 @@ public:
         running_on(reshaped, fmt::format("Changing the cores or the port of {}", shortened(fold_hostlist(reshaped))));
         if (!other_gres.empty()) {
             auto hazard = running_jobs_on(other_gres, "Changing the GRES of " + shortened(fold_hostlist(other_gres)));
-            hazard.threatens = [runs_there = hazard.threatens](const Job& job, const Queue& queue) {
-                return (!job.gres.empty() || job.exclusive) && runs_there(job, queue);
+            hazard.threatens = [runs_there = hazard.threatens](const Job& job, const Workload& workload) {
+                return (!job.asks.gres_on_each_node.empty() || job.asks.exclusive) && runs_there(job, workload);
             };
+            hazard.needs.gpus_by_tasks = true;
             hazards.push_back(std::move(hazard));
         }
     }
 
-    void vanished_resources() {
-        const auto features = vanished(before_, after_, [](const NodeDefinition& node) { return node.features; });
-        const auto gres = vanished(
-            before_, after_, [](const NodeDefinition& node) { return resource_names(lookup(node.fields, "gres")); });
-        auto licenses = resource_names(before_.value("Licenses"));
-        std::erase_if(licenses,
-                      [kept = resource_names(after_.value("Licenses"))](auto& name) { return contains(kept, name); });
-        const auto removing = [&](std::string_view kind, const Strings& gone, std::string Job::*request,
-                                  Strings (*names_in)(const std::string&)) {
-            const auto threatens = [=](const Job& job, const Queue&) {
-                return !job.is_allocated() && any_in(names_in(job.*request), gone);
-            };
-            if (!gone.empty()) {
-                hazards.push_back({.change = fmt::format("Removing the {} {}", kind, prose_list(gone)),
-                                   .threatens = threatens,
-                                   .needs_closed_queue = true});
-            }
+    // Only the gang scheduler wakes a job that preemption has suspended.
+    void gang_scheduling() {
+        if (before_.has_flag("PreemptMode", "GANG") && !after_.has_flag("PreemptMode", "GANG")) {
+            hazards.push_back({"Turning gang scheduling off",
+                               [](const Job& job, const Workload&) { return job.state == "SUSPENDED" && !job.held; },
+                               before_.node_names()});
+        }
+    }
+
+    // A job that runs past its time limit lives on OverTimeLimit.
+    void overtime() {
+        const auto allowance = [](const Config& config, const std::string& partition) {
+            const auto own = slurm_number(lookup(lookup(config.partitions, partition).fields, "overtimelimit"));
+            const auto minutes = own ? *own : slurm_number(config.value("OverTimeLimit")).value_or(0);
+            return capped_product(minutes == unlimited ? std::numeric_limits<std::int32_t>::max() : minutes, 60);
         };
-        removing("feature", features, &Job::features, feature_names);
-        removing("GRES", gres, &Job::gres, resource_names);
-        removing("licence", licenses, &Job::licenses, resource_names);
+        Strings shorter;
+        for (const auto& [name, partition] : before_.partitions) {
+            if (after_.partition(name) != nullptr && allowance(after_, name) < allowance(before_, name)) {
+                shorter.push_back(name);
+            }
+        }
+        const auto threatens = [shorter, allowance, &after = after_](const Job& job, const Workload& workload) {
+            return job.state == "RUNNING" && job.ends > 0 && contains(shorter, job.asks.partitions) &&
+                   job.ends < workload.now - allowance(after, job.asks.partitions);
+        };
+        if (!shorter.empty()) {
+            hazards.push_back({"Lowering OverTimeLimit", threatens});
+        }
     }
 
     void changed_settings(bool spool_may_move) {
@@ -230,40 +207,64 @@ public:
         auto changes = changed_keys(Scope::slurm, settings, after_.settings);
         append(changes, changed_keys(Scope::cgroup, before_.cgroup, after_.cgroup));
         for (const auto& change : changes) {
-            const auto needs = change.row != nullptr ? change.row->needs(version_) : Needs::nothing;
-            if (needs == Needs::no_running_jobs && !(spool_may_move && change.name == "SlurmdSpoolDir")) {
-                running_on(before_.node_names(), "Changing " + change.text());
-            } else if (needs == Needs::empty_queue) {
-                Hazard hazard{"Changing " + change.text(), [](const Job&, const Queue&) { return true; }};
-                for (const auto& [name, partition] : before_.partitions) {
-                    hazard.partitions.push_back(name);
-                }
-                hazards.push_back(std::move(hazard));
-            }
+            changed_setting(change, spool_may_move);
+        }
+    }
+
+    void changed_setting(const KeyChange& change, bool spool_may_move) {
+        const auto text = "Changing " + change.text();
+        if (change.row == nullptr) { // of a newer Slurm, and so of unknown effect
+            hazards.push_back({.change = text, .threatens = every_job, .rehearsal_decides = true});
+            return;
+        }
+        // The two differ only in what they know of GPUs, and read each other's state.
+        const bool same_selection = change.name == "SelectType" && contains(lower(change.before), "cons_") &&
+                                    contains(lower(change.after), "cons_");
+        const bool spared = (change.name == "SlurmdSpoolDir" && spool_may_move) || same_selection ||
+                            (change.name == "PrologFlags" && (prepares_jobs(before_) || !prepares_jobs(after_)));
+        const auto needs = spared ? Needs::nothing : change.row->needs(version_);
+        if (needs == Needs::no_running_jobs) {
+            running_on(before_.node_names(), text);
+        } else if (needs == Needs::empty_queue) {
+            hazards.push_back({.change = text, .threatens = every_job, .partitions = partition_names()});
+        }
+        if (change.row->held_by_srun && needs != Needs::empty_queue) {
+            const auto threatens = [but_running = needs == Needs::no_running_jobs](const Job& job, const Workload&) {
+                return job.asks.interactive && !(but_running && job.is_allocated());
+            };
+            hazards.push_back({.change = text, .threatens = threatens, .partitions = partition_names()});
         }
     }
 
     void fewer_records() {
         const auto limit = slurm_number(after_.value("MaxJobCount")).value_or(0);
         if (version_ >= first_to_drop_records && limit > 0 && limit < slurm_number(before_.value("MaxJobCount"))) {
-            hazards.push_back(
-                {.change = fmt::format("Lowering MaxJobCount to {}", limit),
-                 .threatens = [limit](const Job&,
-                                      const Queue& queue) { return std::cmp_greater_equal(queue.records, limit); },
-                 .needs_records = true,
-                 .needs_closed_queue = true});
+            const auto threatens = [limit](const Job&, const Workload& workload) {
+                return std::cmp_greater_equal(workload.records, limit);
+            };
+            hazards.push_back({.change = fmt::format("Lowering MaxJobCount to {}", limit),
+                               .threatens = threatens,
+                               .closes = partition_names(),
+                               .needs = {.records = true}});
         }
     }
 
-    void running_on(const Strings& nodes, const std::string& change) {
+    void running_on(const Strings& nodes, const std::string& change, bool rehearsal_decides = false) {
         if (!nodes.empty()) {
             hazards.push_back(running_jobs_on(nodes, change));
+            hazards.back().rehearsal_decides = rehearsal_decides;
         }
     }
 
     std::vector<Hazard> hazards;
 
 private:
+    [[nodiscard]] Strings partition_names() const {
+        Strings names;
+        std::ranges::transform(before_.partitions, std::back_inserter(names), [](auto& entry) { return entry.first; });
+        return names;
+    }
+
     const Config& before_;
     const Config& after_;
     const ControllerState& state_;
@@ -273,7 +274,7 @@ private:
 } // namespace
 
 Hazard running_jobs_on(const Strings& nodes, const std::string& change) {
-    const auto threatens = [set = NodeSet(nodes)](const Job& job, const Queue&) {
+    const auto threatens = [set = NodeSet(nodes)](const Job& job, const Workload&) {
         return job.is_allocated() && set.meets(job.nodes);
     };
     return {change, threatens, nodes};
@@ -282,19 +283,25 @@ Hazard running_jobs_on(const Strings& nodes, const std::string& change) {
 std::vector<Hazard> find_hazards(const Config& before, const Config& after, const ControllerState& state,
                                  const GuardScope& scope) {
     HazardFinder finder(before, after, state);
-    if (scope.reloads || before.files != after.files) {
+    const bool reads_files = scope.reloads || before.files != after.files;
+    if (reads_files) {
         finder.removed_nodes();
         finder.removed_partitions();
+        finder.nodes_out_of_service();
+        finder.dynamic_nodes();
     }
     if (!before.empty()) {
-        finder.moved_nodes();
         finder.changed_hardware();
-        finder.vanished_resources();
         finder.fewer_records();
+        finder.gang_scheduling();
+        finder.overtime();
         finder.changed_settings(scope.spool_may_move);
     }
     for (const auto& [change, nodes] : scope.unsafe) {
         finder.running_on(nodes, change);
+    }
+    if (auto stranding = reads_files && !before.empty() ? stranding_hazard(before, after, state) : std::nullopt) {
+        finder.hazards.push_back(std::move(*stranding));
     }
     return std::move(finder.hazards);
 }

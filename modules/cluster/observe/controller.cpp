@@ -102,7 +102,8 @@ void ask_cluster(System& system, ControllerState& state, bool with_nodes) {
             state.nodes = client.nodes();
             add_hidden_nodes(state, *files);
         }
-        state.partitions = client.partitions();
+        state.partition_fields = client.partitions();
+        state.partitions = states_of(state.partition_fields);
         if (runs_here) {
             find_loaded_files(system, state, client.controller_hash(*live));
         }
@@ -121,37 +122,16 @@ void observe_folder(System& system, const std::string& path, const std::string& 
     auto& folder = state.state_folders[path];
     folder.exists = system.stat(path).exists;
     folder.writable = folder.exists && system.can_write(user, path);
-    folder.saved_at = system.stat(path + "/job_state").modified;
-    folder.has_state = folder.saved_at > 0 || system.stat(path + "/node_state").exists;
+    const auto jobs = system.stat(path + "/job_state");
+    const auto nodes = system.stat(path + "/node_state");
+    folder.saved_at = jobs.modified;
+    folder.has_state = jobs.exists || nodes.exists;
+    // It writes each file anew beside the old one, and the queue has grown since it last could.
+    constexpr std::size_t room_to_grow = 64 << 10;
+    folder.full = folder.exists && system.free_space(path) < jobs.size + nodes.size + room_to_grow;
+    folder.primary = trim(folder.has_state ? read_file(system, path + "/" + primary_mark).value_or("") : "");
     folder.release = folder.has_state ? stored_version(system, path) : std::nullopt;
     folder.missing_volume = folder.has_state ? "" : missing_volume(system, path).value_or("");
-}
-
-Queue read_queue(System& system, const ControllerState& state, const std::vector<Hazard>& hazards) {
-    constexpr double save_delay = 7; // slurmctld saves within five seconds of a change
-    constexpr std::size_t largest_state = std::size_t{4} << 30;
-    const auto client = client_for(system, state);
-    auto queue = client.queue();
-    if (std::ranges::any_of(hazards, &Hazard::needs_records)) {
-        const auto ids = client.ask({"squeue", "--all", "--array", "--noheader", "--states=all", "--format=%i"});
-        queue.records = static_cast<std::size_t>(std::ranges::count(ids, '\n'));
-    }
-    double newest = 0;
-    for (const auto& job : queue.jobs) {
-        const auto goes = [&](const Hazard& hazard) { return contains(hazard.partitions, job.partitions); };
-        if (job.is_allocated() && std::ranges::none_of(hazards, goes)) {
-            newest = std::max(newest, static_cast<double>(job.submitted));
-        }
-    }
-    if (newest > 0 && std::ranges::any_of(hazards, &Hazard::needs_partition_lists)) {
-        const auto path = state.live.value("StateSaveLocation") + "/job_state";
-        for (const Stopwatch clock(system);
-             system.stat(path).modified < newest + 1 && system.now() < newest + save_delay;) {
-            clock.pause();
-        }
-        queue.partition_lists = saved_name_lists(read_file(system, path, largest_state).value_or(""));
-    }
-    return queue;
 }
 
 } // namespace
@@ -195,10 +175,6 @@ void observe_state_folder(System& system, const Config& config, ControllerState&
 
 SlurmClient client_for(System& system, const ControllerState& state) {
     return {system, Config::settings_of(state.serving ? state.reached_with : state.previous())};
-}
-
-std::vector<Risk> risks_now(System& system, const ControllerState& state, const std::vector<Hazard>& hazards) {
-    return hazards.empty() ? std::vector<Risk>{} : find_risks(hazards, read_queue(system, state, hazards));
 }
 
 } // namespace slurmwright

@@ -19,7 +19,4 @@ void observe_state_folder(System& system, const Config& config, ControllerState&
 // A client that reaches the running controller, whatever the files on disk now say.
 SlurmClient client_for(System& system, const ControllerState& state);
 
-// The jobs that these hazards threaten, by the queue as it is now.
-std::vector<Risk> risks_now(System& system, const ControllerState& state, const std::vector<Hazard>& hazards);
-
 } // namespace slurmwright

@@ -75,6 +75,9 @@ void observe_daemons(System& system, const ObserveRequest& request, const HostRe
         // Of slurmd and sackd, the one that is not wanted must be stopped.
         const bool in_the_way = fetches && spec.source == Source::served && daemon.unit.running();
         if (spec.is_slurm && !seen.duties.has(spec.id) && !in_the_way) {
+            // Packages enable the unit everywhere, but only a host that is listed in its own file can start it.
+            seen.stray_controller |= spec.id == DaemonId::slurmctld && (daemon.unit.running() || daemon.unit.enabled) &&
+                                     contains(daemon.config(Config::Depth::settings).controllers, system.hostname());
             continue;
         }
         const bool munge_works = !spec.is_slurm || seen.daemon(DaemonId::munge).answers || seen.has_slurm_key;

@@ -1,6 +1,7 @@
 #include "cluster/plan/absent_hosts.hpp"
 
 #include "slurm/hostlist.hpp"
+#include "slurm/render.hpp"
 
 namespace slurmwright {
 namespace {
@@ -29,6 +30,26 @@ void warn_of_restarts(const Aim& aim, const std::set<std::string>& present, Stri
     }
 }
 
+// The keys change before slurmctld could be started and asked which nodes are busy.
+void refuse_to_cut_off_unseen(const Aim& aim, const std::set<std::string>& present, const Strings& disconnecting,
+                              Findings& findings) {
+    Strings unseen;
+    for (const auto& node : aim.target.before.nodes) {
+        if (!present.contains(node.name) && aim.target.after.node(node.name) != nullptr &&
+            !same_word(node.field("state"), "FUTURE") && node.name != placeholder_node) {
+            unseen.push_back(node.name);
+        }
+    }
+    if (!unseen.empty() && aim.controller.state_folder(aim.target.before).has_state) {
+        findings.add({.summary = fmt::format("Refused: changing {} without {} in this batch may lose jobs.",
+                                             prose_list(disconnecting), shortened(fold_hostlist(unseen))),
+                      .cause = "slurmctld does not answer, so it is unknown which nodes are busy",
+                      .remedy = fmt::format("Include them, or start slurmctld first. {}on_busy: force goes on.",
+                                            aim.request.declaration.prefix),
+                      .kind = "refused"});
+    }
+}
+
 } // namespace
 
 bool has_restarted(const LiveNode& node, std::int64_t since) {
@@ -43,12 +64,18 @@ AbsentNodes plan_absent_nodes(const Aim& aim, const std::set<std::string>& prese
     AbsentNodes absent;
     Strings cut_off;
     for (const auto& [name, node] : state.nodes) {
-        if (node.awake() && !present.contains(name) && aim.target.after.node(name) != nullptr) {
-            // Going back joins a node again that the change never reached.
-            const bool loses_touch =
-                !disconnecting.empty() && (!aim.going_back() || std::ranges::binary_search(changed, name));
-            (loses_touch ? cut_off : absent.waited_for).push_back(name);
+        if (node.dormant() || present.contains(name) || (aim.target.after.node(name) == nullptr && !node.dynamic())) {
+            continue;
         }
+        // Going back joins a node again that the change never reached. One that is silent may still run jobs.
+        if (!disconnecting.empty() && (!aim.going_back() || std::ranges::binary_search(changed, name))) {
+            cut_off.push_back(name);
+        } else if (node.awake() && !node.dynamic()) {
+            absent.waited_for.push_back(name);
+        }
+    }
+    if (!state.serving && !disconnecting.empty() && !aim.going_back() && aim.request.on_busy != OnBusy::force) {
+        refuse_to_cut_off_unseen(aim, present, disconnecting, findings);
     }
     if (!cut_off.empty()) {
         const auto change = fmt::format("Changing {} without {} in this batch", prose_list(disconnecting),

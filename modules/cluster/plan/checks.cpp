@@ -1,6 +1,8 @@
 #include "cluster/plan/checks.hpp"
 
 #include "cluster/guard/guard.hpp"
+#include "cluster/guard/partition_settings.hpp"
+#include "cluster/plan/inventory_checks.hpp"
 #include "slurm/hostlist.hpp"
 
 namespace slurmwright {
@@ -207,6 +209,19 @@ void check_world(const Request& request, const World& world, Findings& findings)
                       .kind = "refused"});
     } else if (request.on_busy != OnBusy::force) {
         check_state(request, world, findings);
+    }
+    if (request.purpose == Purpose::converge) {
+        check_control_host(request, world, findings);
+        check_lost_nodes(request, world, findings);
+    }
+    const auto& before = world.target.before;
+    if (const auto drift = world.controller.loaded ? partition_drift(before, world.controller) : Strings{};
+        !drift.empty()) {
+        findings.warn(fmt::format("The controller differs from its files, as after `scontrol update`: {}. {}",
+                                  prose_list(drift),
+                                  before.has_flag("ReconfigFlags", "KeepPartInfo")
+                                      ? "Its next restart undoes that."
+                                      : "Its next reconfigure undoes that, so declare what is to stay."));
     }
 }
 

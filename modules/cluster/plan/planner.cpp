@@ -21,18 +21,23 @@ bool declares(const Aim& aim) {
     return aim.request.purpose == Purpose::converge && !aim.going_back();
 }
 
-// The changes after which hosts that lack them cannot talk to the running controller, in words.
+// The changes after which hosts that lack them cannot talk to the controller, in words.
 Strings disconnecting_changes(const Aim& aim) {
     auto changes = aim.change.disconnecting;
     const auto& munged = aim.controller.host.daemon(DaemonId::munge);
     const auto& slurmctld = aim.controller.daemon();
-    const auto replaces = [&](const std::string& loaded, const std::string& wanted) {
-        return slurmctld.running && !loaded.empty() && !wanted.empty() && loaded != wanted;
+    // Jobs outlast a controller that is down. A host without a record is blank, and its key is not the cluster's.
+    const bool has_cluster = slurmctld.running || !aim.controller.record.loaded.empty();
+    const auto replaces = [&](const DaemonState& daemon, const std::string& loaded, const std::string& on_disk,
+                              const std::string& wanted) {
+        const auto held = daemon.running ? loaded : Aim::digest_of(on_disk);
+        return has_cluster && !held.empty() && !wanted.empty() && held != wanted;
     };
-    if (munged.running && replaces(munged.loaded.digest, aim.key_digests.munge)) {
+    if (replaces(munged, munged.loaded.digest, aim.controller.keys.munge, aim.key_digests.munge)) {
         changes.emplace_back("the munge key");
     }
-    if (aim.target.before.uses_slurm_key() && replaces(slurmctld.loaded.slurm_key, aim.key_digests.slurm)) {
+    if (aim.target.before.uses_slurm_key() &&
+        replaces(slurmctld, slurmctld.loaded.slurm_key, aim.controller.keys.slurm, aim.key_digests.slurm)) {
         changes.push_back(slurm_key);
     }
     return changes;
@@ -43,17 +48,22 @@ Steps guard_steps(const Aim& aim, const GuardScope& scope, Plan& plan) {
     const auto& state = aim.controller;
     Strings changes;
     for (const auto& hazard : find_hazards(aim.target.before, aim.target.after, state, scope)) {
-        changes.push_back(hazard.change);
+        changes.push_back(hazard.why ? "Taking something away from " + prose_list(hazard.closes) : hazard.change);
     }
     const bool has_queue =
         state.serving || (state.state_folder(aim.target.before).has_state && state.host.duties.started);
-    if (changes.empty() || !has_queue) {
+    if (!has_queue || (changes.empty() && !scope.reloads)) {
         return {};
     }
-    const Step guard{Guard{}, prose_list(changes)};
+    const Step guard{Guard{}, changes.empty() ? "those that came since the plan" : prose_list(changes)};
+    plan.fences = !changes.empty() || plan.state.controller.on_busy == OnBusy::drain;
     if (state.serving) {
         plan.guarded = true;
         return {guard};
+    }
+    if (changes.empty()) { // no job comes while it is down, so the plan's own rehearsal is enough
+        plan.guarded = aim.change.changes_meaning && !aim.target.before.empty() && !aim.going_back();
+        return {};
     }
     if (plan.state.controller.on_busy == OnBusy::force) {
         plan.at_risk = {fmt::format("The queue is unknown while slurmctld is down. {} may lose jobs.", guard.reason)};
@@ -130,12 +140,17 @@ Steps schedule_controller(const Aim& aim, const HostDemands& demands, bool has_a
     auto loading = plans_primary(aim) ? primary_steps(aim, wanted) : Steps{};
     change.guard.reloads = has_step<Start, Restart, Reconfigure>(loading);
     auto steps = guard_steps(aim, change.guard, plan);
+    if (has_step<Restart, Reconfigure, Stop>(loading) && change.on_busy != OnBusy::force) {
+        append(findings.errors,
+               refuse_full_state_folder(state, aim.target.before, change.on_busy_variable + " to force"));
+    }
     if (has_step<StartPrevious>(steps)) {
         loading = primary_steps(aim, wanted, true);
     }
     std::ranges::copy_if(loading, std::back_inserter(change.config_steps), &Step::is<WriteConfig, RemoveConfig>);
     // Draining takes long, and the waves before the controller's must be covered too.
-    if (plan.guarded && (change.on_busy == OnBusy::drain || schedule.uses(Wave::stop) || schedule.uses(Wave::keys))) {
+    if (state.serving && plan.fences &&
+        (change.on_busy == OnBusy::drain || schedule.uses(Wave::stop) || schedule.uses(Wave::keys))) {
         schedule.add(Wave::fence, host, steps);
         steps.back().reason = "once more, since jobs start between tasks";
     }
@@ -322,8 +337,8 @@ Plan make_plan(const Request& request, const World& world, const RunState& state
     if (!has_work && !aim.going_back() && !is_unsettled(aim, demands)) {
         return plan;
     }
-    if (has_step<Guard>(of_controller) || !fences.empty()) {
-        last_steps.push_back({LiftFences{}, has_step<Guard>(of_controller) ? "" : "an earlier run left it drained"});
+    if (const bool raises = plan.fences && has_step<Guard>(of_controller); raises || !fences.empty()) {
+        last_steps.push_back({LiftFences{}, raises ? "" : "an earlier run left it drained"});
     }
     last_steps.push_back({Verify{}});
     plan.state.stops_daemons = schedule.uses(Wave::stop);

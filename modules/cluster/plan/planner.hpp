@@ -16,7 +16,8 @@ struct Plan {
     std::vector<Assignment> assignments = {}; // ending in the verification, unless there is nothing to do
     RunState state = {};
     std::vector<FileDiff> diffs = {}; // with secrets masked
-    bool guarded = false;             // some jobs would not survive it, so the queue must be looked at
+    bool guarded = false;             // it could lose jobs, so it must be rehearsed and the queue looked at
+    bool fences = false;              // it keeps new jobs away while it is made
     Strings at_risk = {};
     Json facts = {}; // of the running controller, for hosts whose copy is stale
 };

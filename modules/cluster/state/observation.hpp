@@ -28,7 +28,8 @@ struct Observation : HostState {
     std::string facts = {};      // facts_on_disk()
     std::int64_t generation = 0;
     bool runs_jobs = false;
-    bool is_primary = false; // by its own slurm.conf
+    bool stray_controller = false; // slurmctld runs here, or would at the next boot, and is no duty of this host
+    bool is_primary = false;       // by its own slurm.conf
     bool has_slurm_key = false;
     std::string rest_program = {};
     std::string slurmdbd_text = {}; // base64; secret, so only the role asks for it
@@ -36,7 +37,8 @@ struct Observation : HostState {
     HostState previous = {};        // only for a rollback
 };
 SLURMWRIGHT_JSON(Observation, files, daemons, hosts, duties, hostname, hardware, probed, local_conf, facts, generation,
-                 runs_jobs, is_primary, has_slurm_key, rest_program, slurmdbd_text, site_files, previous)
+                 runs_jobs, stray_controller, is_primary, has_slurm_key, rest_program, slurmdbd_text, site_files,
+                 previous)
 
 // What a host needs to know of its own observation when it takes an order. The plan never sees it.
 struct HostNote {
@@ -49,14 +51,21 @@ SLURMWRIGHT_JSON(HostNote, observed_at, slurmd, daemons)
 // slurmctld writes these within seconds of a start that worked.
 inline const Strings saved_state_files{"job_state", "node_state"};
 
+inline constexpr std::size_t largest_state_file = std::size_t{4} << 30;
+
+// Ours, in StateSaveLocation. It travels with the state, and so tells a new control host that there was another.
+inline const std::string primary_mark = "slurmwright_primary";
+
 // A folder that is or will be StateSaveLocation.
 struct StateFolder {
     bool exists = false;
     bool writable = false; // for SlurmUser
     double saved_at = 0;   // when slurmctld last saved its queue there; 0 if it never has
     bool has_state = false;
+    bool full = false; // too full for slurmctld to save its state
     std::string missing_volume = {};
     std::optional<Version> release = {}; // that wrote the state
+    std::string primary = {};            // the host that we last ran the primary slurmctld on with this state
 };
 
 // The secrets that the daemons of a cluster share.
@@ -79,6 +88,7 @@ struct ControllerState {
     LiveConfig live;
     LiveNodes nodes;
     PartitionStates partitions;
+    LivePartitions partition_fields;
     std::map<std::string, StateFolder> state_folders;
     Keys keys;
     Files originals; // what the declared files in the configuration folder replaced

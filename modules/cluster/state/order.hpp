@@ -13,8 +13,9 @@ struct GuardScope {
     bool reloads = true; // slurmctld reads its files again, and so forgets what was made with scontrol
     bool spool_may_move = false;
     std::map<std::string, Strings> unsafe = {}; // nodes on which no job may run, by the reason
+    std::string cleared = {};                   // a digest of the queue in which the plan found no job at risk
 };
-SLURMWRIGHT_JSON(GuardScope, reloads, spool_may_move, unsafe)
+SLURMWRIGHT_JSON(GuardScope, reloads, spool_may_move, unsafe, cleared)
 
 // What every order of one plan has in common.
 struct RunSettings {
@@ -40,7 +41,7 @@ struct ControllerChange {
     Strings also_read;  // those of them that the controller would not find by itself
     Steps config_steps; // for a guard that comes in an earlier wave than they do
     OnBusy on_busy = OnBusy::refuse;
-    std::string on_busy_variable;
+    std::string on_busy_variable; // empty for a module, which has only `force`
     std::int64_t drain_timeout = 0;
     GuardScope guard;
     std::string abandoned_fences; // the lease of a run that is over, whose fences this one may take over

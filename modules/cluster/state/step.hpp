@@ -146,7 +146,7 @@ SLURMWRIGHT_PATH_ACTION(KeepRejected, "keep_rejected", "copy {} to *.rejected")
 SLURMWRIGHT_PATH_ACTION(ForgetCluster, "forget_cluster", "remove the cluster's name and id from {}")
 SLURMWRIGHT_PLAIN_ACTION(Record, "record", "record what slurmctld holds")
 SLURMWRIGHT_PLAIN_ACTION(StartPrevious, "start_previous", "start slurmctld on its previous configuration")
-SLURMWRIGHT_PLAIN_ACTION(Guard, "guard", "keep jobs away from the change")
+SLURMWRIGHT_PLAIN_ACTION(Guard, "guard", "check that no job is lost")
 SLURMWRIGHT_PLAIN_ACTION(PrepareAccounts, "prepare_accounts",
                          "declare the QOS and accounts that slurmctld will look for")
 SLURMWRIGHT_PLAIN_ACTION(UpdateAccounts, "converge_accounts", "update QOS, accounts and users")
