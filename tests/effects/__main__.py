@@ -13,14 +13,14 @@ from .trial import Trial
 
 
 def try_keys(cluster: Cluster, table: dict[str, Row]) -> Trial:
-    trial = Trial(cluster, table)
+    trial = Trial(cluster, table, ["c0", "c1"])
     for group in settings.GROUPS:
         trial.try_settings(group)
     return trial
 
 
 def try_changes(cluster: Cluster, table: dict[str, Row]) -> Trial:
-    trial = Trial(cluster, table, lay_ground)
+    trial = Trial(cluster, table, ["c0"], lay_ground)
     for change in CHANGES:
         trial.try_change(change)
     trial.try_settings(settings.ACCOUNTING)

@@ -73,7 +73,8 @@ def _parameters(rows: list[Row], observed: dict[str, set[str]]) -> Iterator[str]
     """Keys that agree in every column share a line, with the strongest actions first."""
     groups = defaultdict(list)
     for row in sorted(rows, key=lambda row: [-cell.value for cell in (*row.guards[::-1], *row.effects[::-1])]):
-        actions = (EFFECTS[effect] + GUARDS[needs] for effect, needs in zip(row.effects, row.guards, strict=True))
+        srun = "; **no srun or salloc**" * row.held_by_srun
+        actions = (EFFECTS[effect] + GUARDS[needs] + srun for effect, needs in zip(row.effects, row.guards, strict=True))
         groups[*actions, _evidence(row.label, observed)].append(f"`{row.name}`{_releases(row)}")
     yield "| Before 23.11 | From 23.11 | Observed on | Keys |"
     yield "|---|---|---|---|"

@@ -4,7 +4,7 @@ import re
 import shlex
 from dataclasses import dataclass, field
 
-from lab import Site
+from lab import Cluster, Site
 
 from .table import Scope
 
@@ -79,6 +79,14 @@ HOOKS = [
     *map(hook, ("TaskProlog", "TaskEpilog", "SrunProlog", "SrunEpilog")),
     hook("MailProg", f"{SRUN} --mail-type=BEGIN true"),
 ]
+
+
+def write_hooks(cluster: Cluster) -> None:
+    for each in HOOKS:
+        program = cluster.shared / each.key
+        program.write_text(f"#!/bin/sh\ntouch {each.value}.ran\nexit 0\n")
+        program.chmod(0o755)
+
 
 SCHEDULING = [
     *plain(
@@ -185,10 +193,12 @@ ACCOUNTING = [
 
 # These would get in the way of later cases.
 LAST = [
-    plugin("SelectType", "select/linear", SelectTypeParameters="CR_Memory", MaxNodeCount="omit"),
     Setting("OverSubscribe", "FORCE:2", scope=Scope.partition),
     Setting("JobSubmitPlugins", "require_timelimit", proof="sbatch --wrap true 2>&1 | grep -i 'time limit'"),
     Setting("ReconfigFlags", "KeepPartState"),
 ]
 
-GROUPS = (SCHEDULING, OPERATION, RECORDS, PLUGINS, LAST)
+# It gives each job whole nodes, which leaves no room for the others.
+VERY_LAST = [plugin("SelectType", "select/linear", SelectTypeParameters="CR_Memory", MaxNodeCount="omit")]
+
+GROUPS = (SCHEDULING, OPERATION, RECORDS, PLUGINS, LAST, VERY_LAST)

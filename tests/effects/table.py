@@ -10,6 +10,7 @@ from lab.system import execute
 
 # In the order of modules/slurm/parameter.hpp.
 Scope = Enum("Scope", "slurm node partition cgroup gres", start=0)
+Kind = Enum("Kind", "text word flags names boolean number duration", start=0)
 Effect = Enum("Effect", "reconfigure restart_controller restart_all stop_all", start=0)
 Needs = Enum("Needs", "nothing no_running_jobs empty_queue", start=0)
 
@@ -27,6 +28,8 @@ class Row:
     guards: tuple[Needs, Needs]
     since: str
     until: str
+    kind: Kind
+    held_by_srun: bool
 
     @property
     def label(self) -> str:
@@ -53,7 +56,7 @@ def read_table() -> dict[str, Row]:
 
 def _parse_row(line: str) -> Row:
     name, *fields = line.split()
-    scope, old_effect, new_effect, old_needs, new_needs, *releases = map(int, fields)
+    scope, old_effect, new_effect, old_needs, new_needs, *releases, kind, held_by_srun = map(int, fields)
     return Row(
         Scope(scope),
         name,
@@ -61,4 +64,6 @@ def _parse_row(line: str) -> Row:
         (Needs(old_needs), Needs(new_needs)),
         "{:02}.{:02}".format(*releases[:2]),
         "{:02}.{:02}".format(*releases[2:]),
+        Kind(kind),
+        bool(held_by_srun),
     )

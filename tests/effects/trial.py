@@ -1,21 +1,26 @@
 """Makes changes through the role under jobs, and judges them by asking Slurm and systemd."""
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
+from dataclasses import replace
 
-from lab import Cluster, LabError, Site, Witness, wait_until
+from lab import Cluster, JobKind, Jobs, LabError, Site, Witness, wait_until
 
-from .changes import CONTROLLER, NODE, NOTHING, Change
-from .settings import HOOKS, SHOW, Setting
+from .changes import CONTROLLER, NOTHING, Change
+from .settings import SHOW, Setting, write_hooks
 from .table import Effect, Needs, Row
 
-STARTS = {
-    Effect.reconfigure: NOTHING,
-    Effect.restart_controller: CONTROLLER,
-    Effect.restart_all: CONTROLLER | NODE,
-    Effect.stop_all: CONTROLLER | NODE,
+IN_THE_WAY = {
+    Needs.nothing: (),
+    Needs.no_running_jobs: ("running", "interactive"),
+    Needs.empty_queue: ("running", "interactive", "pending", "waiting srun"),
 }
-IN_THE_WAY = {Needs.nothing: (), Needs.no_running_jobs: ("running",), Needs.empty_queue: ("running", "pending")}
+JOBS = (
+    JobKind("running", "--mem=50 --time=600"),
+    JobKind("interactive", "--mem=50 --time=600 -p main -w c0", "srun"),
+    JobKind("pending", "--mem=50 --time=600 -p main --begin=now+1day", state="PENDING"),
+    JobKind("waiting srun", "--mem=50 --time=600 -p main --hold", "srun", state="PENDING"),
+)
 NODES_BY_RECONFIGURE = "24.11"
 PATIENCE = 20
 # The hosts come with their packages.
@@ -28,22 +33,20 @@ def require(condition: object, complaint: str) -> None:
 
 
 class Trial:
-    """Controller ctl and node c0, with one running and one pending job. Host c1 joins only to be added and removed."""
+    """Each play meets a batch job and an srun that run, and two that wait. Then all four must finish their work."""
 
-    def __init__(self, cluster: Cluster, table: dict[str, Row], *edits: Callable[[Site], object]) -> None:
+    def __init__(self, cluster: Cluster, table: dict[str, Row], nodes: Sequence[str], *edits: Callable[[Site], object]) -> None:
         self.cluster, self.table = cluster, table
         self.witness = Witness(cluster)
         self.series = self.witness.series()
-        self.site = self._first_declaration()
+        self.site = self._first_declaration(nodes)
         for edit in edits:
             edit(self.site)
         self.observed: list[str] = []
         self.failures: list[str] = []
         self._prepare_hosts()
         self.site.deploy(tasks=RUNTIME)
-        self.jobs: dict[str, str] = {}  # ids by state
-        self._submit("running", "-p tuned")
-        self._submit("pending")
+        self.jobs = Jobs(self.witness)
 
     def try_settings(self, settings: Sequence[Setting]) -> None:
         """Keys that a reconfigure should settle share a play. Any other has its own, so that none hides behind it."""
@@ -52,32 +55,37 @@ class Trial:
             row = self.table[setting.label]
             if not row.exists_in(self.series) or self.series > setting.until:
                 continue
-            if (row.effect(self.series), row.needs(self.series)) != (Effect.reconfigure, Needs.nothing):
-                self._try_together([setting], row.effect(self.series), row.needs(self.series))
+            in_the_way = {*IN_THE_WAY[row.needs(self.series)], *(("interactive", "waiting srun") * row.held_by_srun)}
+            if row.effect(self.series) != Effect.reconfigure or in_the_way:
+                self._try_together([setting], row.effect(self.series), sorted(in_the_way))
             else:
                 batch.append(setting)
-        self._try_together(batch, Effect.reconfigure, Needs.nothing)
+        self._try_together(batch, Effect.reconfigure, ())
 
     def try_change(self, change: Change) -> None:
         print(change.title, flush=True)
         with self._noting_failure(change.title):
-            if change.job:
-                state = change.refused_for[0] if change.refused_for else "running"
-                self._cancel(state)
-                self._submit(state, change.job)
             require(not self._succeeds(change.proof), "the proof holds before the change")
-            self._play(change.edit, change.starts[self.series >= NODES_BY_RECONFIGURE], change.refused_for)
+            starts = change.starts[self.series >= NODES_BY_RECONFIGURE]
+            depending = change.refused_for[0] if change.refused_for else "running"
+            self._play(change.edit, starts, change.refused_for, {depending: change.job})
             wait_until(lambda: self._succeeds(change.proof), f"`{change.proof}` to succeed", PATIENCE)
             self.observed += [f"change {change.title}", *change.rows]
 
-    def _try_together(self, settings: Sequence[Setting], effect: Effect, needs: Needs) -> None:
+    def _try_together(self, settings: Sequence[Setting], effect: Effect, in_the_way: Sequence[str]) -> None:
         if not settings:
             return
         title = settings[0].label + (f" and {len(settings) - 1} more" if settings[1:] else "")
         print(title, flush=True)
         with self._noting_failure(title):
             before = self._shown()
-            self._play(lambda site: [setting.declare(site) for setting in settings], STARTS[effect], IN_THE_WAY[needs])
+            starts = NOTHING if effect == Effect.reconfigure else CONTROLLER
+            if effect in (Effect.restart_all, Effect.stop_all):
+                starts |= {(node, "slurmd") for node in self.site.nodes}
+            # The partition's own settings would keep a waiting job out, and later a new one too.
+            is_tuned = bool(self.site.vars["openhpc_partitions"][1]["partition_params"])
+            flags = {"running": f"-N{len(self.site.nodes)} -p {'main' if is_tuned else 'tuned'}"}
+            self._play(lambda site: [setting.declare(site) for setting in settings], starts, in_the_way, flags)
             after = self._shown()
             cached = self.cluster["c0"].output("cat /run/slurm/conf/slurm.conf") + "\n"
             for setting in settings:
@@ -93,53 +101,47 @@ class Trial:
             wait_until(lambda: self._succeeds(setting.proof), f"`{setting.proof}` to succeed", PATIENCE)
         self.observed.append(setting.label)
 
-    def _play(self, edit: Callable[[Site], object], starts: Set[tuple[str, str]], refused_for: Sequence[str]) -> None:
+    def _play(
+        self,
+        edit: Callable[[Site], object],
+        starts: Set[tuple[str, str]],
+        refused_for: Sequence[str],
+        flags: Mapping[str, str],
+    ) -> None:
+        """`flags` are further options for some of the jobs, by their title."""
         site = self.site.copy()
         edit(site)
-        before = self.witness.invocations()
+        kinds = [replace(job, flags=f"{job.flags} {flags.get(job.title, '')}") for job in JOBS]
         try:
-            for state in refused_for:
-                self._expect_refusal(site, self.jobs[state])
-                self._cancel(state)
+            names = dict(zip((kind.title for kind in kinds), self.jobs.submit(kinds), strict=True))
+            before = self.witness.invocations()
+            if refused_for:
+                self._expect_refusal(site, [self.jobs.id_of(names[title]) for title in refused_for])
+                for title in refused_for:
+                    self.jobs.cancel(names[title])
             site.deploy(tasks=RUNTIME)
             self.site = site
-            require(self._jobs_are_intact(), "a job did not survive the change")
             started = self.witness.started_since(before)
             require(started == starts, f"systemd started {sorted(started)}, not {sorted(starts)}")
             require(self.witness.serving_nodes() == site.nodes, "the play was green before every node served")
+            faults = self.jobs.finish()
+            require(not faults, f"jobs did not finish after the change: {faults}\n{self.jobs.output_of_all()}")
         finally:
-            for state in {"running", "pending"} - self.jobs.keys():
-                self._submit(state)
+            self.jobs.alive.clear()
+            self.witness.cancel_all_jobs()
 
-    def _expect_refusal(self, site: Site, job: str) -> None:
+    def _expect_refusal(self, site: Site, jobs: Sequence[str]) -> None:
         before = self.witness.files(), self.witness.invocations()
         result = site.fail(tasks=RUNTIME)
-        require(job in result.messages, f"the refusal does not name job {job}:\n{result.messages}")
+        require(not result.missing(*jobs), f"the refusal does not name each of {jobs}:\n{result.messages}")
         require((self.witness.files(), self.witness.invocations()) == before, "the refused play changed a host")
-        require(self._jobs_are_intact(), "a job did not survive the refusal")
-
-    def _jobs_are_intact(self) -> bool:
-        if any(self.witness.job_state(job) != state.upper() for state, job in self.jobs.items()):
-            return False
-        return "running" not in self.jobs or any(host.run("pgrep -x sleep").returncode == 0 for host in self.cluster)
+        require(not self.jobs.harmed(), "a job did not survive the refusal")
 
     def _shown(self) -> dict[str, str]:
         return {command: self.witness.controller.output(command) for command in set(SHOW.values())}
 
     def _succeeds(self, command: str) -> bool:
         return self.witness.controller.run(command).returncode == 0
-
-    def _submit(self, state: str, flags: str = "") -> None:
-        flags += " --mem=50 --time=600"
-        if state == "running":
-            self.jobs[state] = self.witness.start_job(flags)
-        else:
-            self.jobs[state] = self.witness.submit(f"{flags} -p main --begin=now+1day")
-
-    def _cancel(self, state: str) -> None:
-        job = self.jobs.pop(state)
-        self.witness.controller.output(f"scancel {job}")
-        wait_until(lambda: job not in self.witness.controller.output("squeue -ah -o %A"), f"job {job} to end")
 
     @contextmanager
     def _noting_failure(self, title: str) -> Iterator[None]:
@@ -149,8 +151,8 @@ class Trial:
             self.failures.append(title)
             print(f"FAILED {title}: {error}", flush=True)
 
-    def _first_declaration(self) -> Site:
-        site = Site(self.cluster, ["c0"])
+    def _first_declaration(self, nodes: Sequence[str]) -> Site:
+        site = Site(self.cluster, nodes)
         # Declared hardware keeps the cases the same on any machine.
         site.config.update(SlurmdParameters="config_overrides", PriorityType="priority/basic")
         site.vars["openhpc_nodegroups"] = [
@@ -164,8 +166,5 @@ class Trial:
         return site
 
     def _prepare_hosts(self) -> None:
-        for hook in HOOKS:
-            program = self.cluster.shared / hook.key
-            program.write_text(f"#!/bin/sh\ntouch {hook.value}.ran\n")
-            program.chmod(0o755)
+        write_hooks(self.cluster)
         self.cluster["c0"].output("ln -s /dev/full /dev/gpu0 && ln -s /dev/zero /dev/gpu1")

@@ -3,6 +3,7 @@
 #include "diagnose/log.hpp"
 #include "diagnose/report.hpp"
 #include "slurm/hostlist.hpp"
+#include "slurm/queue.hpp"
 #include "target.hpp"
 
 namespace {
@@ -26,7 +27,8 @@ void slurmwright::try_input(std::string_view input) {
     }
     std::ignore = parse_partitions(input);
     std::ignore = parse_reservations(input);
-    read_or_refuse(parse_jobs, input);
+    read_or_refuse([](std::string_view text) { return parse_jobs(text, "|#"); }, input);
+    std::ignore = resource_counts(input);
     std::ignore = saved_name_lists(input);
     std::ignore = Hardware::parse(input).geometry();
     std::ignore = gpu_gres(parse_gpu_models(input));

@@ -1,10 +1,11 @@
-"""A short run of scripts/check-sequence, which raises at the first lost job or wrong outcome."""
+"""One round of scripts/check-sequence."""
 
-from sequence import run_sequence
+from sequence import hunt
 
 
 def test_random_edits_and_plays_lose_no_job() -> None:
-    outcomes = run_sequence("bookworm", steps=10, seed=1)
+    tally = hunt("bookworm", steps=10, seed=1)
 
-    assert outcomes["full run green"] >= 3
-    assert outcomes["jobs completed"] >= 1
+    assert tally.findings == []
+    assert tally.counts["steps applied"] >= 3
+    assert tally.counts["jobs completed"] >= 5

@@ -4,6 +4,7 @@ from .cluster import Cluster
 from .declaration import ROLE, RUNTIME, WITHOUT_CGROUPS, Site
 from .host import Host
 from .image import SUITES, Image
+from .jobs import JobKind, Jobs, job_fields
 from .play import PlayResult, stalled_plays
 from .system import CHECKOUT, LabError, wait_until
 from .witness import Witness
@@ -17,10 +18,13 @@ __all__ = [
     "Cluster",
     "Host",
     "Image",
+    "JobKind",
+    "Jobs",
     "LabError",
     "PlayResult",
     "Site",
     "Witness",
+    "job_fields",
     "stalled_plays",
     "wait_until",
 ]

@@ -1,6 +1,6 @@
 """What Slurm's commands print for a small cluster that has one of everything."""
 
-from lab import wait_until
+from lab import job_fields, wait_until
 
 from .bench import Bench
 
@@ -10,6 +10,7 @@ ON_CONTROLLER = {
     "show-partitions.txt": "scontrol -a -o show partitions",
     "show-reservations.txt": "scontrol -o show reservations",
     "show-jobs.txt": "scontrol -a -o show jobs",
+    "squeue.txt": "squeue --all --noheader --noconvert --Format=" + ",".join(f"'{field}:0|#'" for field in job_fields()),
 }
 ON_NODE = {"show-slurmd.txt": "scontrol show slurmd", "slurmd-C.txt": "slurmd -C"}
 
@@ -18,6 +19,7 @@ def record_queries(bench: Bench) -> dict[str, str]:
     """Needs hosts c0 to c2. Returns the text for each file name."""
     bench.config |= {
         "GresTypes": "scratch",
+        "Licenses": "solver:2",
         "SelectTypeParameters": "CR_Core",
         "SlurmctldParameters": "enable_configless",
     }
@@ -38,6 +40,8 @@ def record_queries(bench: Bench) -> dict[str, str]:
     witness.start_job("--job-name=running -w c0")
     witness.submit("--job-name=array --array=1-5 -w c0")
     witness.submit("--job-name=pending --hold --partition=compute,extra --time=10 --exclude=c2")
+    witness.submit("--job-name=shaped --hold -N1-2 -n2 --mem-per-cpu=100 --time=90 --time-min=30 --tmp=0 -C fast")
+    witness.submit("--job-name=odd --hold -p extra -c2 --mem=300 --gres=scratch:3 -L 'solver:\n1' -A 'a|b'")
     bench.ctl.output("scontrol update nodename=c1 state=drain reason='fan 2 is loud, ticket=4711 State=bad'")
     bench.ctl.output("scontrol create reservation=service nodes=c2 users=root starttime=now duration=60")
     wait_until(lambda: bench.ctl.output("squeue -h -n array -t R"), "a task of the array to start")

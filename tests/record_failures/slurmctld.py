@@ -92,6 +92,12 @@ def job_submit_plugin_missing_with_log_file(bench: Bench) -> None:
     start_with(bench, JobSubmitPlugins="nosuch", SlurmctldLogFile=LOG_FILE)
 
 
+@case("slurmctld", died_of("job_submit.lua"))
+def job_submit_script_broken(bench: Bench) -> None:
+    bench.ctl.write("/etc/slurm/job_submit.lua", "function slurm_job_submit()\n")
+    start_with(bench, JobSubmitPlugins="lua")
+
+
 @case("slurmctld", "Munge (en|de)code failed")
 def munge_stopped(bench: Bench) -> None:
     bench.configure(bench.ctl)

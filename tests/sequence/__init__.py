@@ -1,5 +1,5 @@
-"""Seeded random edits and plays on a real cluster with jobs. See docs/effects.md."""
+"""A hunt for lost jobs: seeded random edits and plays on a real cluster. See docs/jobs.md."""
 
-from .run import run_sequence
+from .hunt import Tally, hunt
 
-__all__ = ["run_sequence"]
+__all__ = ["Tally", "hunt"]

@@ -1,25 +1,27 @@
-"""Runs random edits and plays on a real cluster with jobs, and fails at the first lost job or wrong outcome."""
+"""Hunts for edits that lose or strand a job, and for refusals that were not needed, on a real cluster."""
 
 import argparse
 import sys
 
-from lab import SUITES, LabError
+from lab import SUITES
 
-from . import run_sequence
+from . import hunt
+
+MOST_NEEDLESS = 0.05
 
 parser = argparse.ArgumentParser(
     prog="scripts/check-sequence", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
 )
-parser.add_argument("--steps", type=int, default=100, help="rounds of edits, each with its play")
+parser.add_argument("--steps", type=int, default=500, help="each is a few edits and a play")
 parser.add_argument("--seed", type=int, default=1, help="fixes the throws; where a kill lands still depends on timing")
+parser.add_argument("--first-round", type=int, default=1, help="to replay a round, or to share out a long hunt")
 parser.add_argument("--suite", choices=SUITES, default="bookworm", help="the hosts' Debian release")
-parser.add_argument("--hosts", type=int, choices=range(3, 11), default=3, help="hosts in all, with the controller")
+parser.add_argument("--forced", type=float, default=0.3, help="the share of refused changes that is tried by force")
 options = parser.parse_args()
 
-try:
-    outcomes = run_sequence(options.suite, options.steps, options.seed, options.hosts)
-except (LabError, TimeoutError) as error:
-    sys.exit(f"{error}\nFAILED with seed {options.seed} on {options.suite}")
-print(f"{options.steps} steps passed with seed {options.seed} on {options.suite}")
-for outcome, count in sorted(outcomes.items()):
+tally = hunt(options.suite, options.steps, options.seed, options.first_round, options.forced)
+print(f"Seed {options.seed} on {options.suite}, from round {options.first_round}")
+for outcome, count in sorted(tally.counts.items()):
     print(f"{count:5} {outcome}")
+print(f"{len(tally.keys):5} keys of the parameter table drawn", *tally.needless, *tally.findings, sep="\n")
+sys.exit(bool(tally.findings) or len(tally.needless) > MOST_NEEDLESS * tally.counts["refusals forced"])

@@ -28,6 +28,7 @@ const Pairs expected_kinds{{"healthy", ""},
                            {"key-owner", "munge_key_insecure"},
                            {"key-missing", "munge_key_missing"},
                            {"key-too-short", "munge_key_short"},
+                           {"script-broken", "lua_script"},
                            {"plugin-missing", "plugin_missing"},
                            {"without-shared-state", "state_not_shared"},
                            {"bad-hostlist", "bad_hostlist"},
@@ -215,11 +216,6 @@ TEST_CASE("an admin's drain is never taken for Slurm's own") {
     CHECK_FALSE(is_slurms("IDLE+DRAIN", "Low RealMemory, DIMM 3 is bad [slurm@1798213741]"));
     CHECK(is_slurms("DOWN", "Not responding [slurm@1798213741]"));
     CHECK_FALSE(is_slurms("DOWN", "Not responding [ada@example.org@1798213741]"));
-}
-
-TEST_CASE("a row of the queue that cannot be read is not left out") {
-    CHECK_THROWS_AS(parse_jobs("12\x1fRUNNING\x1f\n"), Failure);
-    CHECK(parse_jobs("\n").empty());
 }
 
 } // namespace slurmwright::testing

@@ -112,7 +112,7 @@ TEST_CASE("the output of real clients is understood") {
     CHECK(nodes.at("c1").is("DRAIN"));
     CHECK(nodes.at("c1").reason == "fan 2 is loud, ticket=4711 State=bad");
     CHECK_FALSE(nodes.at("c1").out_over_registration());
-    CHECK(parse_partitions(recorded(release + "/show-partitions.txt")).at("compute") == "UP");
+    CHECK(states_of(parse_partitions(recorded(release + "/show-partitions.txt"))).at("compute") == "UP");
     CHECK(parse_reservations(recorded(release + "/show-reservations.txt")).size() == 1);
     CHECK(Hardware::parse(recorded(release + "/slurmd-C.txt")).geometry().cpus == 2);
     const auto live = LiveConfig::parse(recorded(release + "/show-config.txt"));

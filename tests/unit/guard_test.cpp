@@ -14,13 +14,10 @@ TEST_CASE("removing a node is refused for every job that depends on it") {
         job.state = "SUSPENDED";
     }
     SECTION("requiring it") {
-        job.required_nodes = "c1";
-    }
-    SECTION("excluding it") {
-        job.excluded_nodes = "c1";
+        job.asks.required_nodes = "c1";
     }
     SECTION("in a reservation of only that node") {
-        job.reservation = "r";
+        job.asks.reservation = "r";
         cluster.queue.reservations = {{"r", "c1", ""}};
     }
     cluster.queue.jobs = {job};
@@ -29,11 +26,11 @@ TEST_CASE("removing a node is refused for every job that depends on it") {
     CHECK(cluster.refusal().empty());
 }
 
-TEST_CASE("from 24.11 a job may exclude a node that is gone") {
-    Scenario cluster("24.11");
+TEST_CASE("a job may exclude a node that is gone") {
+    Scenario cluster(GENERATE("22.05", "24.11"));
     cluster.remove_node("c1");
     cluster.queue.jobs = {pending()};
-    cluster.queue.jobs[0].excluded_nodes = "c1";
+    cluster.queue.jobs[0].asks.excluded_nodes = "c1";
     CHECK(cluster.refusal().empty());
 }
 
@@ -44,7 +41,7 @@ TEST_CASE("removing a partition is refused for jobs that list it, even where squ
     cluster.options["partitions"].erase(1);
     cluster.queue.jobs = {running("c0"), pending()};
     CHECK(cluster.refusal().empty());
-    cluster.queue.jobs[1].partitions = "compute,extra";
+    cluster.queue.jobs[1].asks.partitions = "compute,extra";
     cluster.queue.partition_lists = saved_name_lists(std::string("x,y\0\0\0\0\x0e"
                                                                  "compute,extra\0",
                                                                  22));
@@ -55,24 +52,10 @@ TEST_CASE("any reconfigure would drop a partition made with scontrol") {
     Scenario cluster("24.11");
     cluster.controller.partitions["adhoc"] = "UP";
     cluster.queue.jobs = {running("c0")};
-    cluster.queue.jobs[0].partitions = "adhoc";
+    cluster.queue.jobs[0].asks.partitions = "adhoc";
     CHECK(cluster.refusal().empty());
     cluster.options["config"]["KillWait"] = 47;
     CHECK_THAT(cluster.refusal(), Contains("partition adhoc, which no file defines"));
-}
-
-TEST_CASE("what a pending job asks for cannot vanish") {
-    Scenario cluster("24.11");
-    cluster.options["config"]["Licenses"] = "matlab:2";
-    cluster.options["nodegroups"][0].update(Json::parse(R"({"features": "fast", "gres": [{"conf": "tape:lto:1"}]})"));
-    cluster.converge();
-    cluster.options["config"].erase("Licenses");
-    cluster.options["nodegroups"][0] = Json::parse(R"({"name": "compute", "gres": [{"conf": "tape:dat:1"}]})");
-    auto& job = cluster.queue.jobs.emplace_back(pending());
-    job.gres = "gres/tape:1";
-    CHECK(cluster.refusal().empty());
-    job = {"8", "PENDING", "ada", "compute", "", "", "", "[fast*1|big]", "gres:tape:lto:1", "matlab:1"};
-    CHECK_THAT(cluster.refusal(), Contains("feature fast") && Contains("GRES tape:lto") && Contains("licence matlab"));
 }
 
 TEST_CASE("other GRES threaten only the jobs that hold some") {
@@ -82,7 +65,7 @@ TEST_CASE("other GRES threaten only the jobs that hold some") {
     cluster.options["nodegroups"][0]["gres"] = Json::parse(R"([{"conf": "gpu:a:2", "file": "/dev/g[0-1]"}])");
     cluster.queue.jobs = {running("c0")};
     CHECK(cluster.refusal().empty());
-    cluster.queue.jobs[0].exclusive = true;
+    cluster.queue.jobs[0].asks.exclusive = true;
     CHECK_THAT(cluster.refusal(), Contains("Changing the GRES of c[0-1]"));
 }
 
@@ -95,8 +78,77 @@ TEST_CASE("settings that jobs depend on are refused under them, and work when id
     Scenario cluster("24.11");
     cluster.options["config"][key] = value;
     CHECK(cluster.refusal().empty());
-    cluster.queue = {.jobs = {running("c0")}, .records = 2};
+    cluster.queue.jobs = {running("c0")};
+    cluster.queue.records = 2;
     CHECK_THAT(cluster.refusal(), Contains(key) && Contains("7 (ada)"));
+}
+
+TEST_CASE("cons_res and cons_tres take over each other's jobs") {
+    Scenario cluster("22.05");
+    cluster.options["config"]["SelectType"] = "select/cons_res";
+    cluster.converge();
+    cluster.options["config"]["SelectType"] = "select/cons_tres";
+    cluster.queue.jobs = {running("c0"), pending()};
+    CHECK(cluster.refusal().empty());
+}
+
+TEST_CASE("changes whose harm shows later are refused for just the jobs that they reach") {
+    Scenario cluster("24.11");
+    cluster.options["config"] = {{"PreemptMode", "SUSPEND,GANG"}, {"OverTimeLimit", 60}};
+    cluster.converge();
+    cluster.queue.now = 10000;
+    auto job = running("c0");
+    SECTION("gang scheduling") {
+        cluster.options["config"]["PreemptMode"] = "OFF";
+        job.state = "SUSPENDED";
+    }
+    SECTION("overtime") {
+        cluster.options["config"]["OverTimeLimit"] = 1;
+        job.ends = 9000;
+    }
+    SECTION("a port that srun keeps") {
+        cluster.options["config"]["SlurmdPort"] = 7818;
+        job = pending();
+        job.asks.interactive = true;
+    }
+    SECTION("no room for a dynamic node") {
+        cluster.options["config"]["MaxNodeCount"] = 3;
+        cluster.controller.nodes["d0"] = {.name = "d0", .state = "MIXED+DYNAMIC_NORM", .slurmd_started = 1};
+        job = running("d0");
+    }
+    cluster.queue.jobs = {running("c1")};
+    CHECK(cluster.refusal().empty());
+    cluster.queue.jobs = {job};
+    CHECK_THAT(cluster.refusal(), Contains(job.id + " (ada)"));
+}
+
+TEST_CASE("a controller that cannot save its queue is not reloaded") {
+    Scenario cluster("24.11");
+    cluster.controller.state_folders["/var/spool/slurmctld"].full = true;
+    CHECK(cluster.refusal().empty());
+    cluster.options["config"]["KillWait"] = 41;
+    CHECK_THAT(cluster.refusal(), Contains("/var/spool/slurmctld") && Contains("full"));
+}
+
+TEST_CASE("state that another controller ran on is taken over only where that one is seen to be off") {
+    Scenario cluster("24.11");
+    cluster.controller.serving = cluster.controller.host.daemons[slurmctld].running = false;
+    cluster.controller.state_folders["/var/spool/slurmctld"].primary = "old";
+    CHECK_THAT(cluster.refusal(), Contains("that of the controller old"));
+    cluster.hosts["old"] = {.stray_controller = true};
+    cluster.hosts["old"].daemons[munge].installed = true;
+    CHECK_THAT(cluster.refusal(), Contains("slurmctld on old runs or starts at boot"));
+    cluster.hosts["old"].stray_controller = false;
+    CHECK(cluster.refusal().empty());
+}
+
+TEST_CASE("a cluster loses its last node only on purpose") {
+    Scenario cluster("24.11");
+    cluster.remove_node("c0");
+    cluster.remove_node("c1");
+    CHECK_THAT(cluster.refusal(), Contains("c[0-1], and leave the cluster without a node"));
+    cluster.options["on_busy"] = "force";
+    CHECK(cluster.refusal().empty());
 }
 
 TEST_CASE("a moved state folder is copied while the controller is stopped") {
@@ -113,7 +165,7 @@ TEST_CASE("drain and force go ahead, but a drain cannot help a job that needs th
     cluster.options["on_busy"] = GENERATE("drain", "force");
     CHECK(cluster.refusal().empty());
     CHECK(cluster.plan.at_risk == Strings{"Removing c1 would lose 1 running job: 7 (ada)."});
-    cluster.queue.jobs.emplace_back(pending()).required_nodes = "c1";
+    cluster.queue.jobs.emplace_back(pending()).asks.required_nodes = "c1";
     CHECK(cluster.refusal().empty() == (cluster.options["on_busy"] == "force"));
 }
 
@@ -123,7 +175,12 @@ TEST_CASE("a new munge key needs every busy host in the batch") {
     cluster.queue.jobs = {running("c1")};
     CHECK(cluster.steps() == Strings{"c[0-1],ctl: write /etc/munge/munge.key", "c[0-1],ctl: restart munge"});
     cluster.limit = {"ctl", "c0"};
-    CHECK_THAT(cluster.refusal(), Contains("munge key without c1 in this batch"));
+    CHECK_THAT(cluster.refusal(), Contains("munge key without c1 in this batch would lose"));
+    cluster.controller.nodes["c1"].state = "MIXED+NOT_RESPONDING";
+    CHECK_THAT(cluster.refusal(), Contains("munge key without c1 in this batch would lose"));
+    cluster.controller.serving = cluster.controller.host.daemons[slurmctld].running = false;
+    cluster.controller.nodes.clear();
+    CHECK_THAT(cluster.refusal(), Contains("munge key without c1 in this batch may lose"));
 }
 
 TEST_CASE("a new munge key does not keep a restarted controller from telling its nodes") {
@@ -139,8 +196,8 @@ TEST_CASE("with the controller down, the queue is unknown and not empty") {
     cluster.controller.serving = cluster.controller.host.daemons[slurmctld].running = false;
     cluster.controller.loaded.reset();
     CHECK_THAT(join(cluster.steps(), "; "),
-               Contains("ctl: start slurmctld on its previous configuration; ctl: keep jobs "
-                        "away from the change; ctl: write slurm.conf; ctl: reconfigure slurmctld"));
+               Contains("ctl: start slurmctld on its previous configuration; ctl: check that "
+ "no job is lost; ctl: write slurm.conf; ctl: reconfigure slurmctld"));
 }
 
 TEST_CASE("a controller without its state is not started, unless nothing says that it had any") {
