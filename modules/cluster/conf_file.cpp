@@ -44,7 +44,7 @@ Config judge(System& system, FileEdit& change, const Rendering& rendering, bool 
     if (!force && system.has_systemd()) {
         if (const Daemon daemon(system, DaemonId::slurmctld, {});
             daemon.unit.running() && daemon.conf_path() == change.conf_path) {
-            guard_files(system, observe_controller(system, change.conf_path), after);
+            guard_files(system, observe_controller(system, change.conf_path), after, {.copies_state = false});
         }
     }
     return after;

@@ -59,7 +59,8 @@ Order primary_order(const Daemon& daemon, const ServiceRequest& request) {
         if (!request.force && after.faults.empty()) {
             Findings{.errors = refuse_lost_state(state, world.target.before, after, {}, "force")}.throw_errors();
             Findings{.errors = refuse_full_state_folder(state, world.target.before, "force")}.throw_errors();
-            order.controller.guard.cleared = guard_files(system, state, after);
+            auto& guard = order.controller.guard = {.restarts = has_step<Start, Restart>(steps)};
+            guard.cleared = guard_files(system, state, after, guard);
             if (state.serving) {
                 constexpr std::size_t id_size = 16;
                 const auto& fences = state.record.fences;
@@ -136,10 +137,10 @@ Steps steps_to_run(const Daemon& daemon, const ServiceRequest& request) {
 
 } // namespace
 
-std::string guard_files(System& system, const ControllerState& state, const Config& after) {
+std::string guard_files(System& system, const ControllerState& state, const Config& after, const GuardScope& scope) {
     constexpr std::size_t empty_job_state = 100; // a header, and no job
     const auto& before = Config::of(state.previous());
-    const ControllerChange change;
+    const ControllerChange change{.guard = scope};
     Lookout lookout(system, state, before, after, change);
     if (!state.serving && (before.files == after.files ||
                            system.stat(before.value("StateSaveLocation") + "/job_state").size <= empty_job_state)) {

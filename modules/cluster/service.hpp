@@ -24,6 +24,6 @@ Steps converge_service(System& system, const ServiceRequest& request);
 
 // Refuses files that the controller here could not start on, or that would lose its jobs. Returns a digest of the queue
 // that it has cleared.
-std::string guard_files(System& system, const ControllerState& state, const Config& after);
+std::string guard_files(System& system, const ControllerState& state, const Config& after, const GuardScope& scope);
 
 } // namespace slurmwright

@@ -34,6 +34,9 @@ enum class Effect {
 // What must hold for a change to lose no job.
 enum class Needs { nothing, no_running_jobs, empty_queue };
 
+// An srun or salloc keeps the values that it started with. These are the ones that cannot go on with an old value.
+enum class HarmsSrun { none, waiting, all };
+
 struct Parameter {
     std::string_view name;
     Kind kind = Kind::text;
@@ -45,8 +48,7 @@ struct Parameter {
     std::string_view fallback = {};
     // Hosts that hold different values cannot talk to each other.
     bool must_match_on_all_hosts = false;
-    // An srun or salloc keeps the value that it started with, and cannot go on with it.
-    bool held_by_srun = false;
+    HarmsSrun harms_srun = HarmsSrun::none;
     Version since = {0, 0};
     Version until = {99, 99}; // the last release that parses the key
 

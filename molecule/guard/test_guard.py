@@ -32,7 +32,6 @@ def move_state_folder(site):
         (remove_node, "c0"),
         (rename_partition, "compute"),
         (move_spool_folder, "SlurmdSpoolDir"),
-        (move_state_folder, "StateSaveLocation"),
     ],
 )
 def test_refuses_to_lose_a_running_job(draft, witness, job, nothing_is_touched, change, subject):
@@ -109,6 +108,14 @@ def test_drain_waits_for_the_job_and_keeps_an_admins_drain(cluster, site, witnes
     assert witness.node_states() == {"c0": "idle", "c1": "drained"}
     assert witness.reason("c1") == ADMINS_REASON
     cluster["ctl"].output("scontrol update nodename=c1 state=resume")
+
+
+def test_the_state_folder_moves_under_jobs(site, witness, job, pending_job):
+    site.vars["openhpc_state_save_location"] = "/srv/shared/first-move"
+    site.deploy()
+
+    assert witness.live("StateSaveLocation") == "/srv/shared/first-move"
+    assert (witness.job_state(job), witness.job_state(pending_job)) == ("RUNNING", "PENDING")
 
 
 def test_force_goes_on_and_lists_what_was_lost(site, witness, job):

@@ -25,7 +25,9 @@ def lay_ground(site):
 @pytest.fixture
 def ground(cluster, site, witness):
     for host in cluster:
-        host.output("id ada || useradd -u 2001 ada; for n in 0 1; do [ -e /dev/fake$n ] || mknod /dev/fake$n c 1 3; done")
+        host.output(
+            "id ada || useradd -u 2001 ada; for n in 0 1; do [ -e /dev/fake$n ] || mknod /dev/fake$n c 1 3; done"
+        )
     site.ensure(lay_ground)
     yield
     witness.cancel_all_jobs()

@@ -7,7 +7,7 @@ from pathlib import Path
 from lab import CHECKOUT
 
 from .changes import CHANGES
-from .table import NO_FIRST_RELEASE, NO_LAST_RELEASE, Effect, Needs, Row, Scope
+from .table import NO_FIRST_RELEASE, NO_LAST_RELEASE, Effect, HarmsSrun, Needs, Row, Scope
 
 RECORDS = Path(__file__).with_name("observed")
 PAGE = CHECKOUT / "docs/effects.md"
@@ -26,6 +26,7 @@ EFFECTS = {
     Effect.stop_all: "stop all, then start",
 }
 GUARDS = {Needs.nothing: "", Needs.no_running_jobs: "; **no running jobs**", Needs.empty_queue: "; **empty queue**"}
+SRUNS = {HarmsSrun.none: "", HarmsSrun.waiting: "; **no waiting srun**", HarmsSrun.all: "; **no srun**"}
 
 
 def record(series: str, part: str, labels: list[str]) -> None:
@@ -73,8 +74,10 @@ def _parameters(rows: list[Row], observed: dict[str, set[str]]) -> Iterator[str]
     """Keys that agree in every column share a line, with the strongest actions first."""
     groups = defaultdict(list)
     for row in sorted(rows, key=lambda row: [-cell.value for cell in (*row.guards[::-1], *row.effects[::-1])]):
-        srun = "; **no srun or salloc**" * row.held_by_srun
-        actions = (EFFECTS[effect] + GUARDS[needs] + srun for effect, needs in zip(row.effects, row.guards, strict=True))
+        srun = SRUNS[row.harms_srun]
+        actions = (
+            EFFECTS[effect] + GUARDS[needs] + srun for effect, needs in zip(row.effects, row.guards, strict=True)
+        )
         groups[*actions, _evidence(row.label, observed)].append(f"`{row.name}`{_releases(row)}")
     yield "| Before 23.11 | From 23.11 | Observed on | Keys |"
     yield "|---|---|---|---|"

@@ -11,7 +11,8 @@ int main() {
             for (const int number :
                  {static_cast<int>(scope), static_cast<int>(row.before_23_11), static_cast<int>(row.since_23_11),
                   static_cast<int>(row.needs_before_23_11), static_cast<int>(row.needs_since_23_11), row.since.year,
-                  row.since.month, row.until.year, row.until.month, static_cast<int>(row.kind), static_cast<int>(row.held_by_srun)}) {
+                  row.since.month, row.until.year, row.until.month, static_cast<int>(row.kind),
+                  static_cast<int>(row.harms_srun)}) {
                 std::cout << ' ' << number;
             }
             std::cout << '\n';

@@ -25,6 +25,7 @@ class Setting:
     scope: Scope = Scope.slurm
     beside: dict[str, str] = field(default_factory=dict)  # further slurm.conf keys that the value requires
     until: str = "99.99"  # the last release on which the value is tried
+    is_harmless: bool = False  # under jobs, though other values of the key are not
 
     @property
     def label(self) -> str:
@@ -177,9 +178,9 @@ PLUGINS = [
     Setting("CommunicationParameters", "block_null_hash"),
     Setting("SlurmdPort", 7818, proof=on_node("ss -Hltn | grep :7818")),
     Setting("SlurmctldPort", 7817, proof="ss -Hltn | grep :7817"),
-    Setting("JobAcctGatherType", "jobacct_gather/none", r"(jobacct_gather/none|\(null\))"),
-    Setting("TaskPlugin", "task/affinity", proof=on_node('test "$(nproc)" = 1')),
-    Setting("ProctrackType", "proctrack/pgid", proof=f"{SRUN} true"),
+    Setting("JobAcctGatherType", "jobacct_gather/none", r"(jobacct_gather/none|\(null\))", is_harmless=True),
+    Setting("TaskPlugin", "task/affinity", proof=on_node('test "$(nproc)" = 1'), is_harmless=True),
+    Setting("ProctrackType", "proctrack/pgid", proof=f"{SRUN} true", is_harmless=True),
     Setting("SlurmdSpoolDir", "/var/spool/moved", proof=on_node("ls /var/spool/moved/*_$SLURM_JOB_ID.0")),
     Setting("StateSaveLocation", "/var/spool/state", proof="test -s /var/spool/state/job_state"),
 ]  # fmt: skip

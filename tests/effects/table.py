@@ -13,6 +13,7 @@ Scope = Enum("Scope", "slurm node partition cgroup gres", start=0)
 Kind = Enum("Kind", "text word flags names boolean number duration", start=0)
 Effect = Enum("Effect", "reconfigure restart_controller restart_all stop_all", start=0)
 Needs = Enum("Needs", "nothing no_running_jobs empty_queue", start=0)
+HarmsSrun = Enum("HarmsSrun", "none waiting all", start=0)
 
 RECONFIGURE_BY_EXEC = "23.11"
 NO_FIRST_RELEASE, NO_LAST_RELEASE = "00.00", "99.99"
@@ -29,7 +30,7 @@ class Row:
     since: str
     until: str
     kind: Kind
-    held_by_srun: bool
+    harms_srun: HarmsSrun
 
     @property
     def label(self) -> str:
@@ -56,7 +57,7 @@ def read_table() -> dict[str, Row]:
 
 def _parse_row(line: str) -> Row:
     name, *fields = line.split()
-    scope, old_effect, new_effect, old_needs, new_needs, *releases, kind, held_by_srun = map(int, fields)
+    scope, old_effect, new_effect, old_needs, new_needs, *releases, kind, harms_srun = map(int, fields)
     return Row(
         Scope(scope),
         name,
@@ -65,5 +66,5 @@ def _parse_row(line: str) -> Row:
         "{:02}.{:02}".format(*releases[:2]),
         "{:02}.{:02}".format(*releases[2:]),
         Kind(kind),
-        bool(held_by_srun),
+        HarmsSrun(harms_srun),
     )

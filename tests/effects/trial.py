@@ -8,12 +8,17 @@ from lab import Cluster, JobKind, Jobs, LabError, Site, Witness, wait_until
 
 from .changes import CONTROLLER, NOTHING, Change
 from .settings import SHOW, Setting, write_hooks
-from .table import Effect, Needs, Row
+from .table import Effect, HarmsSrun, Needs, Row
 
 IN_THE_WAY = {
     Needs.nothing: (),
     Needs.no_running_jobs: ("running", "interactive"),
     Needs.empty_queue: ("running", "interactive", "pending", "waiting srun"),
+}
+SRUNS_IN_THE_WAY = {
+    HarmsSrun.none: (),
+    HarmsSrun.waiting: ("waiting srun",),
+    HarmsSrun.all: ("interactive", "waiting srun"),
 }
 JOBS = (
     JobKind("running", "--mem=50 --time=600"),
@@ -35,7 +40,9 @@ def require(condition: object, complaint: str) -> None:
 class Trial:
     """Each play meets a batch job and an srun that run, and two that wait. Then all four must finish their work."""
 
-    def __init__(self, cluster: Cluster, table: dict[str, Row], nodes: Sequence[str], *edits: Callable[[Site], object]) -> None:
+    def __init__(
+        self, cluster: Cluster, table: dict[str, Row], nodes: Sequence[str], *edits: Callable[[Site], object]
+    ) -> None:
         self.cluster, self.table = cluster, table
         self.witness = Witness(cluster)
         self.series = self.witness.series()
@@ -55,7 +62,8 @@ class Trial:
             row = self.table[setting.label]
             if not row.exists_in(self.series) or self.series > setting.until:
                 continue
-            in_the_way = {*IN_THE_WAY[row.needs(self.series)], *(("interactive", "waiting srun") * row.held_by_srun)}
+            needs = Needs.nothing if setting.is_harmless else row.needs(self.series)
+            in_the_way = {*IN_THE_WAY[needs], *SRUNS_IN_THE_WAY[row.harms_srun]}
             if row.effect(self.series) != Effect.reconfigure or in_the_way:
                 self._try_together([setting], row.effect(self.series), sorted(in_the_way))
             else:

@@ -14,7 +14,7 @@ FOLDER = "/srv/shared/jobs.d"
 ACTIVE = ("PENDING", "RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING")
 FIELDS = "Name:|,JobID:|,State:|,RestartCnt:|,Reason:|"
 # How long a cluster may show no progress before what is left counts as stuck. Its scheduler runs every few seconds.
-SILENCE = 12
+SILENCE = 10
 END_RESERVATIONS = "scontrol -o show reservations | grep -o '^ReservationName=[^ ]*' | xargs -rn1 scontrol delete"
 NUMBERS = itertools.count(1)
 
@@ -26,6 +26,9 @@ class JobKind:
     command: str = "sbatch"  # or srun, or salloc
     user: str = "root"
     state: str = "RUNNING"  # that it comes to by itself
+
+    def __str__(self) -> str:
+        return f"{self.title} job of {self.user} ({self.command} {self.flags.strip()})"
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,7 @@ class Jobs:
             if not any("--reservation" in self.alive[name].flags for name in open_names):
                 self.controller.run(END_RESERVATIONS)
             now = [f"{self.alive[name]}: {each}" for name in open_names for each in records[name]]
+            now = [*dict.fromkeys(now)]
             if [each.split("reason")[0] for each in now] != [each.split("reason")[0] for each in left]:
                 since = time.monotonic()
             elif time.monotonic() - since > SILENCE:
@@ -167,4 +171,6 @@ def _submission(name: str, kind: JobKind) -> str:
     if kind.command == "sbatch":
         return f"last=$({command} --parsable --output={base}.out --wrap={shlex.quote(script + '; srun true')})"
     task = shlex.quote(script if kind.command == "srun" else script + "; srun true")
-    return f"setsid sh -c {shlex.quote(f'{command} sh -c {task}; echo $? >{base}.status')} </dev/null >{base}.out 2>&1 &"
+    return (
+        f"setsid sh -c {shlex.quote(f'{command} sh -c {task}; echo $? >{base}.status')} </dev/null >{base}.out 2>&1 &"
+    )

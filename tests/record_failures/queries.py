@@ -10,7 +10,8 @@ ON_CONTROLLER = {
     "show-partitions.txt": "scontrol -a -o show partitions",
     "show-reservations.txt": "scontrol -o show reservations",
     "show-jobs.txt": "scontrol -a -o show jobs",
-    "squeue.txt": "squeue --all --noheader --noconvert --Format=" + ",".join(f"'{field}:0|#'" for field in job_fields()),
+    "squeue.txt": "squeue --all --noheader --noconvert --Format="
+    + ",".join(f"'{field}:0|#'" for field in job_fields()),
 }
 ON_NODE = {"show-slurmd.txt": "scontrol show slurmd", "slurmd-C.txt": "slurmd -C"}
 

@@ -23,5 +23,6 @@ tally = hunt(options.suite, options.steps, options.seed, options.first_round, op
 print(f"Seed {options.seed} on {options.suite}, from round {options.first_round}")
 for outcome, count in sorted(tally.counts.items()):
     print(f"{count:5} {outcome}")
-print(f"{len(tally.keys):5} keys of the parameter table drawn", *tally.needless, *tally.findings, sep="\n")
+print(f"{len(tally.keys):5} keys of the parameter table drawn: {', '.join(sorted(tally.keys))}")
+print(*tally.needless, *(finding.splitlines()[0] for finding in tally.findings), sep="\n")
 sys.exit(bool(tally.findings) or len(tally.needless) > MOST_NEEDLESS * tally.counts["refusals forced"])

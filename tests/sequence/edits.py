@@ -38,6 +38,7 @@ VALUES: dict[str, Sequence[Value]] = {
     "slurm SlurmdUser": ("slurm",),
     "slurm SuspendTime": (6000,),
     "slurm TopologyPlugin": ("topology/none",),
+    **{f"cgroup {key}": (90,) for key in ("AllowedRAMSpace", "AllowedSwapSpace", "MaxRAMPercent", "MaxSwapPercent")},
     "node CoresPerSocket": (4, 12),
     "node CoreSpecCount": (1, 3),
     "node CPUSpecList": ("0", "0-2"),
@@ -154,7 +155,9 @@ def add_or_remove_partition(site: Site, dice: Random) -> str:
 def change_gres(site: Site, dice: Random) -> str:
     conf, files = dice.choice([("gpu:a:1", "0"), ("gpu:a:3", "[0-2]"), ("gpu:b:2", "[0-1]"), ("", ""), ("tape:2", "")])
     group = _groups(site)[0]
-    group["gres"] = [{"conf": conf, "file": f"/dev/fake{files}"}] if files else [*group["gres"][:1], {"conf": conf}] if conf else []
+    group["gres"] = (
+        [{"conf": conf, "file": f"/dev/fake{files}"}] if files else [*group["gres"][:1], {"conf": conf}] if conf else []
+    )
     return f"GRES {group['gres']}"
 
 

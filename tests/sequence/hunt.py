@@ -90,7 +90,6 @@ class Hunter:
         """A new cluster, with the same jobs for the same seed."""
         for host in self.cluster:
             host.run(WIPE)
-        self.cluster["ctl"].output("mariadb -e 'drop database slurm_acct_db; create database slurm_acct_db'")
         self.cluster["ctl"].output("rm -rf /srv/shared/jobs.d")
         self.first_site.deploy()
         jobs = Jobs(self.witness)
@@ -156,5 +155,6 @@ class Hunter:
 
 
 def _gist(result: PlayResult) -> str:
-    lines = re.findall(r"(?m)^(?:Refused: |at risk: |  cause +|  now +|\[ERROR\]: ).*", result.messages)
+    lines = re.findall(r"(?m)^(?:Refused: |at risk: |  cause +|  now +).*", result.messages)
+    lines = lines or re.findall(r"(?m)^\[ERROR\]: .*", result.messages)
     return " | ".join(dict.fromkeys(line[:220] for line in lines[:3]))

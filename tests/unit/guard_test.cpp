@@ -71,7 +71,7 @@ TEST_CASE("other GRES threaten only the jobs that hold some") {
 
 TEST_CASE("settings that jobs depend on are refused under them, and work when idle") {
     const auto [key, value] = GENERATE(table<std::string, std::string>({{"SlurmdSpoolDir", "/elsewhere"},
-                                                                        {"StateSaveLocation", "/elsewhere"},
+                                                                        {"PrologFlags", "Alloc"},
                                                                         {"SelectType", "select/linear"},
                                                                         {"ProctrackType", "proctrack/pgid"},
                                                                         {"MaxJobCount", "2"}}));
@@ -81,6 +81,27 @@ TEST_CASE("settings that jobs depend on are refused under them, and work when id
     cluster.queue.jobs = {running("c0")};
     cluster.queue.records = 2;
     CHECK_THAT(cluster.refusal(), Contains(key) && Contains("7 (ada)"));
+}
+
+TEST_CASE("plugins that use no cgroup may change under running jobs") {
+    Scenario cluster("22.05");
+    cluster.options["config"]["ProctrackType"] = "proctrack/linuxproc";
+    cluster.converge();
+    cluster.options["config"].update({{"ProctrackType", "proctrack/pgid"}, {"TaskPlugin", "task/affinity"}});
+    cluster.queue.jobs = {running("c0")};
+    CHECK(cluster.refusal().empty());
+}
+
+TEST_CASE("before 23.11 a reconfigure wakes the jobs of the gang scheduler, and a restart does not") {
+    Scenario cluster("22.05");
+    cluster.options["config"]["PreemptMode"] = "SUSPEND,GANG";
+    cluster.converge();
+    cluster.options["config"]["PreemptMode"] = "OFF";
+    cluster.queue.jobs = {running("c0")};
+    cluster.queue.jobs[0].state = "SUSPENDED";
+    CHECK(cluster.refusal().empty());
+    cluster.options["config"]["SchedulerType"] = "sched/builtin";
+    CHECK_THAT(cluster.refusal(), Contains("gang scheduling off"));
 }
 
 TEST_CASE("cons_res and cons_tres take over each other's jobs") {
@@ -154,6 +175,8 @@ TEST_CASE("a cluster loses its last node only on purpose") {
 TEST_CASE("a moved state folder is copied while the controller is stopped") {
     Scenario cluster("24.11");
     cluster.options["config"]["StateSaveLocation"] = "/srv/state";
+    cluster.queue.jobs = {running("c0"), pending()};
+    CHECK(cluster.refusal().empty());
     CHECK_THAT(join(cluster.steps(), "; "), Contains("ctl: stop slurmctld; ctl: copy the controller's state to "
                                                      "/srv/state; ctl: write slurm.conf; ctl: start slurmctld"));
 }
@@ -197,7 +220,7 @@ TEST_CASE("with the controller down, the queue is unknown and not empty") {
     cluster.controller.loaded.reset();
     CHECK_THAT(join(cluster.steps(), "; "),
                Contains("ctl: start slurmctld on its previous configuration; ctl: check that "
- "no job is lost; ctl: write slurm.conf; ctl: reconfigure slurmctld"));
+                        "no job is lost; ctl: write slurm.conf; ctl: reconfigure slurmctld"));
 }
 
 TEST_CASE("a controller without its state is not started, unless nothing says that it had any") {

@@ -56,7 +56,7 @@ TEST_CASE("the rehearsal's slurm.conf has no database, no peer, no address and n
         "NodeName=c[0-1] NodeAddr=10.0.0.[3-4] CPUs=4\nPartitionName=all Nodes=c[0-1] QOS=short MaxTime=5\n");
     const auto text = rehearsal_conf(config, "ctl", "/bin/true");
     CHECK_THAT(text, !Contains("/site") && !Contains("10.0.0") && !Contains("slurmdbd") && !Contains("short"));
-    const Config rehearsed({{slurm_conf, text}});
+    const Config rehearsed(Files{{slurm_conf, text}});
     CHECK(rehearsed.faults.empty());
     CHECK(rehearsed.value("PrologFlags") == "Alloc");
     CHECK(rehearsed.value("SchedulerParameters").starts_with("sched_interval=-1,"));

@@ -41,6 +41,8 @@ TEST_CASE("a change is refused for the waiting job that could never start, and f
         {"/config/DownNodes", "c1", [](auto& job) { job.required_nodes = "c1"; }, "a node that they require"},
         {"/config/Licenses", "solver:2", [](auto& job) { job.licenses = "solver:3"; }, "licence solver"},
         {"/config/MaxMemPerNode", 4000, [](auto& job) { job.memory_mb = 5000; }, "MaxMemPerNode"},
+        {"/config/MaxMemPerNode", 4000, [](auto& job) { job.memory_mb = 0; }, "MaxMemPerNode"},
+        {"/config/MaxMemPerCPU", 500, [](auto& job) { job.memory_mb = 0; }, "the CPUs"},
         {"/config/MaxMemPerCPU", 500, [](auto& job) { job.memory_mb = 5000; }, "the CPUs"},
         {"/config/DefMemPerNode", 20000, [](auto& job) { job.memory_mb = 0; }, "the new default"},
         {"/config/DisableRootJobs", true, [](auto& job) { job.user = "root"; }, "DisableRootJobs"},

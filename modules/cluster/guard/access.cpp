@@ -34,7 +34,7 @@ std::string denied_by_partition(const Offer& offer, const PartitionOffer& partit
         {!partition.runs_jobs, "its declared State starts no job"},
         {exceeds(asks.minutes, "MaxTime") || (asks.minutes == 0 && settings.contains("MaxTime")),
          "they ask for more time than MaxTime"},
-        {exceeds(asks.nodes, "MaxNodes"), "they ask for more nodes than MaxNodes"},
+        {exceeds(std::max(asks.nodes, asks.most_nodes), "MaxNodes"), "they ask for more nodes than MaxNodes"},
         {asks.nodes < partition.limit("MinNodes"), "they ask for fewer nodes than MinNodes"},
         {settings.contains("ReqResv") && asks.reservation.empty(), "ReqResv asks for a reservation"},
         {settings.contains("RootOnly") && !is_admin, "RootOnly keeps their users out"},

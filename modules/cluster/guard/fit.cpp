@@ -171,13 +171,14 @@ std::string lacking_resources(const Offer& offer, const PartitionOffer& partitio
     auto needs = asks;
     const auto cpus_on_a_node =
         std::max(asks.cpus_on_each_node, divided_up(asks.cpus, std::max<std::int64_t>(asks.most_nodes, 1)));
-    const auto memory_on_a_node = capped_product(asks.memory_mb, asks.memory_is_per_cpu ? cpus_on_a_node : 1);
+    const auto memory = asks.memory_mb > 0 ? asks.memory_mb : partition.first_memory_mb;
+    const auto memory_on_a_node = capped_product(memory, asks.memory_is_per_cpu ? cpus_on_a_node : 1);
     if (const auto most = partition.limit("MaxMemPerNode"); most > 0 && memory_on_a_node > most) {
         return "they ask for more memory than MaxMemPerNode";
     }
     // Slurm gives a job as many CPUs as its memory takes.
-    if (const auto most = partition.limit("MaxMemPerCPU"); most > 0 && asks.memory_mb > most) {
-        const auto factor = divided_up(asks.memory_mb, most);
+    if (const auto most = partition.limit("MaxMemPerCPU"); most > 0 && memory > most) {
+        const auto factor = divided_up(memory, most);
         if (asks.memory_is_per_cpu) {
             needs.memory_mb = divided_up(asks.memory_mb, factor);
             needs.cpus_on_each_node = capped_product(asks.cpus_on_each_node, factor);

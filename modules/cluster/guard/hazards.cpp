@@ -44,8 +44,8 @@ bool prepares_jobs(const Config& config) {
 
 class HazardFinder {
 public:
-    HazardFinder(const Config& before, const Config& after, const ControllerState& state)
-        : before_(before), after_(after), state_(state), version_(state.daemon().release()) {}
+    HazardFinder(const Config& before, const Config& after, const ControllerState& state, const GuardScope& scope)
+        : before_(before), after_(after), state_(state), scope_(scope), version_(state.daemon().release()) {}
 
     void removed_nodes() {
         auto removed = before_.node_names();
@@ -138,15 +138,18 @@ public:
 
     void changed_hardware() {
         Strings reshaped;
+        Strings other_port;
         Strings other_gres;
         for (const auto& node : after_.nodes) {
             const auto* old = before_.node(node.name);
             if (old == nullptr) {
                 continue;
             }
-            if (old->definition->geometry.total_cores() != node.definition->geometry.total_cores() ||
-                old->field("port") != node.field("port")) {
+            if (old->definition->geometry.total_cores() != node.definition->geometry.total_cores()) {
                 reshaped.push_back(node.name);
+            }
+            if (old->field("port") != node.field("port")) {
+                other_port.push_back(node.name);
             }
             if (!old->field("gres").empty() &&
                 (sorted_unique(words(old->field("gres"), ",")) != sorted_unique(words(node.field("gres"), ",")) ||
@@ -154,7 +157,10 @@ public:
                 other_gres.push_back(node.name);
             }
         }
-        running_on(reshaped, fmt::format("Changing the cores or the port of {}", shortened(fold_hostlist(reshaped))));
+        running_on(reshaped, fmt::format("Changing the cores of {}", shortened(fold_hostlist(reshaped))));
+        if (!other_port.empty()) {
+            under_srun("Changing the port of " + shortened(fold_hostlist(other_port)), false);
+        }
         if (!other_gres.empty()) {
             auto hazard = running_jobs_on(other_gres, "Changing the GRES of " + shortened(fold_hostlist(other_gres)));
             hazard.threatens = [runs_there = hazard.threatens](const Job& job, const Workload& workload) {
@@ -165,9 +171,11 @@ public:
         }
     }
 
-    // Only the gang scheduler wakes a job that preemption has suspended.
+    // Only the gang scheduler wakes a job that preemption has suspended. Before 23.11 it does so as a
+    // reconfigure turns it off.
     void gang_scheduling() {
-        if (before_.has_flag("PreemptMode", "GANG") && !after_.has_flag("PreemptMode", "GANG")) {
+        if ((scope_.restarts || version_ >= reconfigure_by_exec) && before_.has_flag("PreemptMode", "GANG") &&
+            !after_.has_flag("PreemptMode", "GANG")) {
             hazards.push_back({"Turning gang scheduling off",
                                [](const Job& job, const Workload&) { return job.state == "SUSPENDED" && !job.held; },
                                before_.node_names()});
@@ -196,7 +204,7 @@ public:
         }
     }
 
-    void changed_settings(bool spool_may_move) {
+    void changed_settings() {
         auto settings = before_.settings;
         // These two can be asked, which counts where the files that the daemon read are gone.
         for (const std::string key : {"statesavelocation", "slurmdspooldir"}) {
@@ -207,33 +215,51 @@ public:
         auto changes = changed_keys(Scope::slurm, settings, after_.settings);
         append(changes, changed_keys(Scope::cgroup, before_.cgroup, after_.cgroup));
         for (const auto& change : changes) {
-            changed_setting(change, spool_may_move);
+            changed_setting(change);
         }
     }
 
-    void changed_setting(const KeyChange& change, bool spool_may_move) {
+    void changed_setting(const KeyChange& change) {
         const auto text = "Changing " + change.text();
         if (change.row == nullptr) { // of a newer Slurm, and so of unknown effect
             hazards.push_back({.change = text, .threatens = every_job, .rehearsal_decides = true});
             return;
         }
-        // The two differ only in what they know of GPUs, and read each other's state.
-        const bool same_selection = change.name == "SelectType" && contains(lower(change.before), "cons_") &&
-                                    contains(lower(change.after), "cons_");
-        const bool spared = (change.name == "SlurmdSpoolDir" && spool_may_move) || same_selection ||
-                            (change.name == "PrologFlags" && (prepares_jobs(before_) || !prepares_jobs(after_)));
-        const auto needs = spared ? Needs::nothing : change.row->needs(version_);
+        const auto needs = needs_of(change);
         if (needs == Needs::no_running_jobs) {
             running_on(before_.node_names(), text);
         } else if (needs == Needs::empty_queue) {
             hazards.push_back({.change = text, .threatens = every_job, .partitions = partition_names()});
         }
-        if (change.row->held_by_srun && needs != Needs::empty_queue) {
-            const auto threatens = [but_running = needs == Needs::no_running_jobs](const Job& job, const Workload&) {
-                return job.asks.interactive && !(but_running && job.is_allocated());
-            };
-            hazards.push_back({.change = text, .threatens = threatens, .partitions = partition_names()});
+        if (change.row->harms_srun != HarmsSrun::none) {
+            under_srun(text, change.row->harms_srun == HarmsSrun::all && needs == Needs::nothing);
         }
+    }
+
+    // The table gives the worst that a key can do. Some of its values do less.
+    [[nodiscard]] Needs needs_of(const KeyChange& change) const {
+        const auto sides_with = [&](std::string_view word) {
+            return static_cast<int>(contains(lower(change.before), word)) +
+                   static_cast<int>(contains(lower(change.after), word));
+        };
+        const auto& key = change.name;
+        if (key == "StateSaveLocation" && !scope_.copies_state) {
+            return Needs::empty_queue;
+        }
+        const bool tracks_steps = key == "ProctrackType" || key == "TaskPlugin" || key == "JobAcctGatherType";
+        const bool is_harmless =
+            (key == "SlurmdSpoolDir" && scope_.spool_may_move) ||
+            (key == "SelectType" && sides_with("cons_") == 2) || // cons_res and cons_tres read each other's state
+            (key == "PrologFlags" && (prepares_jobs(before_) || !prepares_jobs(after_))) ||
+            (tracks_steps && sides_with("cgroup") == 0); // only cgroups are shared between the steps of a job
+        return is_harmless ? Needs::nothing : change.row->needs(version_);
+    }
+
+    void under_srun(const std::string& change, bool running_too) {
+        const auto threatens = [running_too](const Job& job, const Workload&) {
+            return job.asks.interactive && (running_too || !job.is_allocated());
+        };
+        hazards.push_back({.change = change, .threatens = threatens, .partitions = partition_names()});
     }
 
     void fewer_records() {
@@ -268,6 +294,7 @@ private:
     const Config& before_;
     const Config& after_;
     const ControllerState& state_;
+    const GuardScope& scope_;
     Version version_;
 };
 
@@ -282,7 +309,7 @@ Hazard running_jobs_on(const Strings& nodes, const std::string& change) {
 
 std::vector<Hazard> find_hazards(const Config& before, const Config& after, const ControllerState& state,
                                  const GuardScope& scope) {
-    HazardFinder finder(before, after, state);
+    HazardFinder finder(before, after, state, scope);
     const bool reads_files = scope.reloads || before.files != after.files;
     if (reads_files) {
         finder.removed_nodes();
@@ -295,7 +322,7 @@ std::vector<Hazard> find_hazards(const Config& before, const Config& after, cons
         finder.fewer_records();
         finder.gang_scheduling();
         finder.overtime();
-        finder.changed_settings(scope.spool_may_move);
+        finder.changed_settings();
     }
     for (const auto& [change, nodes] : scope.unsafe) {
         finder.running_on(nodes, change);

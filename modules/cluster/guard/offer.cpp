@@ -74,31 +74,39 @@ private:
     }
 
     PartitionOffer live_partition(const std::string& name) {
-        return {live_settings(before_, state_, name), !is_closed(name), sorted(live_members(before_, state_, name))};
+        return with_nodes({live_settings(before_, state_, name), !is_closed(name)},
+                          live_members(before_, state_, name));
     }
 
     PartitionOffer planned_partition(const Partition& partition) {
         auto members = partition.nodes;
         std::ranges::copy_if(live_members(before_, state_, partition.name), std::back_inserter(members),
                              [&](const std::string& name) { return lookup(state_.nodes, name).dynamic(); });
-        return {declared_settings(config_, partition), !is_closed(partition.name),
-                sorted(sorted_unique(std::move(members)))};
+        return with_nodes({declared_settings(config_, partition), !is_closed(partition.name)},
+                          sorted_unique(std::move(members)));
     }
 
-    std::map<NodeOffer, Strings> sorted(const Strings& members) {
+    PartitionOffer with_nodes(PartitionOffer partition, const Strings& members) {
         std::map<const NodeOffer*, Strings> alike;
         for (const auto& name : members) {
             if (const auto* offer = serves(name) ? node_offer(name) : nullptr) {
                 alike[offer].push_back(name);
             }
         }
-        std::map<NodeOffer, Strings> nodes;
         for (const auto& [offer, names] : alike) {
-            auto& all = nodes[*offer];
+            auto& all = partition.nodes[*offer];
             append(all, names);
             std::ranges::sort(all);
         }
-        return nodes;
+        // Slurm sorts n9 before n10.
+        const auto first = std::ranges::min_element(members, {}, [](const std::string& name) {
+            const std::string_view stem(name.data(), name.find_last_not_of("0123456789") + 1);
+            return std::tuple(stem, name.size(), std::string_view(name));
+        });
+        if (const auto* node = first != members.end() ? node_offer(*first) : nullptr) {
+            partition.first_memory_mb = node->memory_mb;
+        }
+        return partition;
     }
 
     // A node that is only down or drained for now will be back.

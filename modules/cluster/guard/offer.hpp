@@ -21,6 +21,7 @@ struct PartitionOffer {
     Fields settings = {}; // as declared_settings() spells them
     bool runs_jobs = true;
     std::map<NodeOffer, Strings> nodes = {}; // those that may serve, sorted, by what they give
+    std::int64_t first_memory_mb = 0; // of its first node, which Slurm takes a job to ask for that names no amount
 
     // 0 where there is none.
     [[nodiscard]] std::int64_t limit(const std::string& key) const {

@@ -46,6 +46,17 @@ Strings stricter_settings(const PartitionOffer& old, const PartitionOffer& parti
             keys.push_back(key);
         }
     }
+    for (const auto* key : {"MaxMemPerCPU", "MaxMemPerNode"}) {
+        if (partition.settings.contains(key) && partition.first_memory_mb > old.first_memory_mb) {
+            keys.emplace_back(key);
+        }
+    }
+    // A job that asked for no memory gets the new default, or without one a whole node's.
+    for (const auto* key : {"DefMemPerCPU", "DefMemPerNode"}) {
+        if (lookup(old.settings, key) != lookup(partition.settings, key)) {
+            keys.emplace_back(key);
+        }
+    }
     return keys;
 }
 

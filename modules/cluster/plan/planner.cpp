@@ -139,6 +139,7 @@ Steps schedule_controller(const Aim& aim, const HostDemands& demands, bool has_a
         wanted_primary(aim, demands.some_are_behind ? "some nodes hold an older configuration" : state.unloaded);
     auto loading = plans_primary(aim) ? primary_steps(aim, wanted) : Steps{};
     change.guard.reloads = has_step<Start, Restart, Reconfigure>(loading);
+    change.guard.restarts = has_step<Start, Restart>(loading);
     auto steps = guard_steps(aim, change.guard, plan);
     if (has_step<Restart, Reconfigure, Stop>(loading) && change.on_busy != OnBusy::force) {
         append(findings.errors,

@@ -11,11 +11,13 @@ SLURMWRIGHT_JSON_ENUM(OnBusy, refuse, drain, force)
 // What the guard must know beside the old and the new files.
 struct GuardScope {
     bool reloads = true; // slurmctld reads its files again, and so forgets what was made with scontrol
+    bool restarts = true;
+    bool copies_state = true; // to a new StateSaveLocation, before slurmctld starts there
     bool spool_may_move = false;
     std::map<std::string, Strings> unsafe = {}; // nodes on which no job may run, by the reason
     std::string cleared = {};                   // a digest of the queue in which the plan found no job at risk
 };
-SLURMWRIGHT_JSON(GuardScope, reloads, spool_may_move, unsafe, cleared)
+SLURMWRIGHT_JSON(GuardScope, reloads, restarts, copies_state, spool_may_move, unsafe, cleared)
 
 // What every order of one plan has in common.
 struct RunSettings {
