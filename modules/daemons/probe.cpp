@@ -8,30 +8,18 @@
 namespace slurmwright {
 namespace {
 
-// Only plugins that the running cluster does without are looked for: some are built in, or go by another name.
 void check_plugins(const Daemon& daemon, const Config& config, const Fields& plugin_keys, Findings& findings) {
     const SlurmClient client(daemon.system, config);
     const auto live = client.reaches_controller() ? client.live_config() : std::nullopt;
     if (!live) {
         return;
     }
-    const auto folders =
-        words(config.settings.contains("plugindir") ? config.value("PluginDir") : live->value("PluginDir"), ":");
-    for (const auto& [key, type] : plugin_keys) {
-        const auto in_use = words(replace_all(lower(live->value(key)), type + "/", ""), ",");
-        for (const auto& name : words(replace_all(lower(lookup(config.settings, lower(key))), type + "/", ""), ",")) {
-            const auto file = fmt::format("/{}_{}.so", type, name);
-            const auto has_it = [&](const std::string& folder) { return daemon.system.stat(folder + file).exists; };
-            if (name != "none" && !contains(in_use, name) && !folders.empty() &&
-                std::ranges::none_of(folders, has_it)) {
-                findings.add(
-                    {.summary = fmt::format("Refused: {} on {{hosts}} could not start on its files.", daemon.spec.unit),
-                     .cause = fmt::format("the plugin {}/{} is not installed", type, name),
-                     .remedy =
-                         fmt::format("Correct {} in {}, or install the plugin's package.", key, daemon.conf_path()),
-                     .kind = "refused"});
-            }
-        }
+    for (const auto& [key, plugin] : missing_plugins(daemon.system, config, *live, plugin_keys)) {
+        findings.add(
+            {.summary = fmt::format("Refused: {} on {{hosts}} could not start on its files.", daemon.spec.unit),
+             .cause = fmt::format("the plugin {} is not installed", plugin),
+             .remedy = fmt::format("Correct {} in {}, or install the plugin's package.", key, daemon.conf_path()),
+             .kind = "refused"});
     }
 }
 
@@ -88,6 +76,24 @@ Answer no_answer(const Output& output) {
 std::string jwt_key_digest(System& system, const std::string& parameters) {
     const std::string path(text_after(parameters, "jwt_key=", ","));
     return path.empty() ? "" : path_state(system, path).digest;
+}
+
+Pairs missing_plugins(System& system, const Config& config, const LiveConfig& live, const Fields& plugin_keys) {
+    const auto folders =
+        words(config.settings.contains("plugindir") ? config.value("PluginDir") : live.value("PluginDir"), ":");
+    Pairs missing;
+    for (const auto& [key, type] : plugin_keys) {
+        const auto in_use = words(replace_all(lower(live.value(key)), type + "/", ""), ",");
+        for (const auto& name : words(replace_all(lower(lookup(config.settings, lower(key))), type + "/", ""), ",")) {
+            const auto file = fmt::format("/{}_{}.so", type, name);
+            const auto has_it = [&](const std::string& folder) { return system.stat(folder + file).exists; };
+            if (name != "none" && !contains(in_use, name) && !folders.empty() &&
+                std::ranges::none_of(folders, has_it)) {
+                missing.push_back({key, fmt::format("{}/{}", type, name)});
+            }
+        }
+    }
+    return missing;
 }
 
 void check_config_files(const Daemon& daemon, const Fields& plugin_keys, Findings& findings) {

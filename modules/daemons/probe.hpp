@@ -81,6 +81,10 @@ std::size_t place_among_controllers(System& system, const Config& config);
 // The digest of the key that a value of AuthAltParameters names, or empty.
 std::string jwt_key_digest(System& system, const std::string& parameters);
 
+// Each key of `plugin_keys`, which gives their types, with a plugin of it that this host lacks. Only plugins that the
+// running cluster does without are looked for: some are built in, or go by another name.
+Pairs missing_plugins(System& system, const Config& config, const LiveConfig& live, const Fields& plugin_keys);
+
 // The part of `check_files` for a daemon that reads slurm.conf. `plugin_keys` name the plugins that it loads.
 void check_config_files(const Daemon& daemon, const Fields& plugin_keys, Findings& findings);
 

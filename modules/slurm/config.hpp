@@ -42,6 +42,9 @@ struct Node {
     std::shared_ptr<const NodeDefinition> definition;
 
     [[nodiscard]] const std::string& field(const std::string& key) const { return lookup(definition->fields, key); }
+    [[nodiscard]] const std::string& reached_at() const {
+        return !address.empty() ? address : !hostname.empty() ? hostname : name;
+    }
 };
 
 struct Partition {

@@ -9,6 +9,7 @@ from lab import JobKind, Jobs, wait_until
 
 pytestmark = pytest.mark.usefixtures("runtime_only", "mended_on_failure", "ground")
 
+HARDWARE = {"Sockets": 1, "CoresPerSocket": 4, "ThreadsPerCore": 1}
 GPUS = [{"conf": "gpu:a:2", "file": "/dev/fake[0-1]"}]
 ONE_GPU = [{"conf": "gpu:a:1", "file": "/dev/fake0"}]
 
@@ -17,8 +18,7 @@ def lay_ground(site):
     site.nodes[:] = ["c0", "c1"]
     site.config.update(SlurmdParameters="config_overrides", Licenses="solver:2,viewer:2")
     site.config.update(SchedulerParameters="batch_sched_delay=0", SelectType="select/cons_tres")
-    hardware = {"Sockets": 1, "CoresPerSocket": 4, "ThreadsPerCore": 1}
-    site.vars["openhpc_nodegroups"] = [{"name": "compute", "ram_mb": 2000, "gres": GPUS, "node_params": hardware}]
+    site.vars["openhpc_nodegroups"] = [{"name": "compute", "ram_mb": 2000, "gres": GPUS, "node_params": HARDWARE}]
     site.vars["openhpc_job_maxtime"] = "10-0"
 
 
@@ -67,6 +67,8 @@ HARMFUL = {
     "waiting for GPUs by tasks": (held("-N1 -n2 --ntasks-per-gpu=1"), group(gres=ONE_GPU), "GRES gpu"),
     "GPUs by tasks": (JobKind("running", "-N1 -n2 --ntasks-per-gpu=1"), group(gres=ONE_GPU), "GRES"),
     "down": (JobKind("running"), config(DownNodes="c[0-1]"), "down"),
+    "address": (JobKind("running"), group(node_params={**HARDWARE, "NodeAddr": "127.0.0.[8-9]"}), "no slurmd answers"),
+    "plugin": (JobKind("running"), config(MpiDefault="nosuch"), "mpi/nosuch"),
     "port": (JobKind("interactive", command="srun"), config(SlurmctldPort=7817), "SlurmctldPort"),
 }
 

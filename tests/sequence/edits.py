@@ -39,6 +39,7 @@ VALUES: dict[str, Sequence[Value]] = {
     "slurm SuspendTime": (6000,),
     "slurm TopologyPlugin": ("topology/none",),
     **{f"cgroup {key}": (90,) for key in ("AllowedRAMSpace", "AllowedSwapSpace", "MaxRAMPercent", "MaxSwapPercent")},
+    **{f"cgroup {key}": (90,) for key in ("AllowedKmemSpace", "MaxKmemPercent", "MemoryLimitThreshold")},
     "node CoresPerSocket": (4, 12),
     "node CoreSpecCount": (1, 3),
     "node CPUSpecList": ("0", "0-2"),
@@ -50,6 +51,9 @@ VALUES: dict[str, Sequence[Value]] = {
     "node ThreadsPerCore": (2,),
     "node TmpDisk": (1, 20),
     "node Port": (7818,),
+    "partition Shared": ("FORCE",),
+    "partition SelectTypeParameters": ("CR_Socket",),
+    "partition SuspendTime": (6000,),
     "partition AllocNodes": ("ctl", "c0"),
     "partition AllowAccounts": ("physics", "biology", "root"),
     "partition AllowGroups": ("staff", "root", "ada,bob"),
@@ -96,6 +100,8 @@ class Editor:
         value = dice.choice(values)
         site.config.update(known.beside if known and value == known.value else {})
         site.config.update({"SelectTypeParameters": "CR_Memory"} if value == "select/linear" else {})
+        if value == "accounting_storage/none":
+            site.vars.update(openhpc_qos=[], openhpc_accounts=[])
         group, partition = dice.choice(_groups(site)), dice.choice(_partitions(site))
         place, name = {
             Scope.slurm: (site.config, ""),

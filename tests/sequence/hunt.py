@@ -78,7 +78,8 @@ class Hunter:
                     raise LabError("\n".join([f"{edits} ({outcome})", *harmed]))
             count = len(jobs.alive)
             if faults := jobs.finish():
-                raise LabError("\n".join([*applied, *faults, jobs.output_of_all()]))
+                nodes = self.witness.controller.output("sinfo -aN -o '%N %t %C %E'")
+                raise LabError("\n".join([*applied, *faults, nodes, jobs.output_of_all()]))
             self.tally.counts["jobs completed"] += count
         except LabError as error:
             self.tally.findings.append(f"FOUND in round {seed}: {error}")

@@ -18,10 +18,11 @@ RESERVATIONS = {
     "cores": "nodes=c1 corecnt=1 flags=ignore_jobs",
 }
 
-# What a waiting job may ask for. Each fits the cluster as a round finds it.
+# What a waiting job may ask for. Each fits the cluster as a round finds it. Slurm 24.11 never starts one
+# with --ntasks-per-gpu that was once held, so only running jobs have that.
 REQUESTS = (
     *("", "--mem=1500", "--mem-per-cpu=400 -n4", "-c6", "-N2", "-n12", "-N1 -n5", "--time=600", "--tmp=5"),
-    *("--gres=gpu:a:2", "--gpus=1", "-n2 --ntasks-per-gpu=1", "-Cfast", "-C'fast|roomy'", "-Lfoo:3", "--exclusive"),
+    *("--gres=gpu:a:2", "--gpus=1", "-Cfast", "-C'fast|roomy'", "-Lfoo:3", "--exclusive"),
     *("-wc0", "-wc1", "-xc0", "-xc1", "-pside", "-pmain,side", "--time=9000 --time-min=30"),
 )
 

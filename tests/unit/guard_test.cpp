@@ -72,6 +72,7 @@ TEST_CASE("other GRES threaten only the jobs that hold some") {
 TEST_CASE("settings that jobs depend on are refused under them, and work when idle") {
     const auto [key, value] = GENERATE(table<std::string, std::string>({{"SlurmdSpoolDir", "/elsewhere"},
                                                                         {"PrologFlags", "Alloc"},
+                                                                        {"PrologFlags", "NoHold"},
                                                                         {"SelectType", "select/linear"},
                                                                         {"ProctrackType", "proctrack/pgid"},
                                                                         {"MaxJobCount", "2"}}));
@@ -88,6 +89,7 @@ TEST_CASE("plugins that use no cgroup may change under running jobs") {
     cluster.options["config"]["ProctrackType"] = "proctrack/linuxproc";
     cluster.converge();
     cluster.options["config"].update({{"ProctrackType", "proctrack/pgid"}, {"TaskPlugin", "task/affinity"}});
+    cluster.options["cgroup_config"]["CgroupMountpoint"] = "/cgroups";
     cluster.queue.jobs = {running("c0")};
     CHECK(cluster.refusal().empty());
 }
@@ -102,6 +104,18 @@ TEST_CASE("before 23.11 a reconfigure wakes the jobs of the gang scheduler, and 
     CHECK(cluster.refusal().empty());
     cluster.options["config"]["SchedulerType"] = "sched/builtin";
     CHECK_THAT(cluster.refusal(), Contains("gang scheduling off"));
+}
+
+TEST_CASE("before 23.11 a waiting srun cannot reach a node that is new") {
+    const std::string release = GENERATE("22.05", "24.11");
+    Scenario cluster(release);
+    cluster.add_node("c2");
+    cluster.queue.jobs = {running("c0"), pending()};
+    CHECK(cluster.refusal().empty());
+    cluster.queue.jobs[1].asks.interactive = true;
+    CHECK(cluster.refusal().empty() == (release == "24.11"));
+    cluster.queue.jobs[1].asks.required_nodes = "c0";
+    CHECK(cluster.refusal().empty());
 }
 
 TEST_CASE("cons_res and cons_tres take over each other's jobs") {
@@ -131,6 +145,10 @@ TEST_CASE("changes whose harm shows later are refused for just the jobs that the
         cluster.options["config"]["SlurmdPort"] = 7818;
         job = pending();
         job.asks.interactive = true;
+    }
+    SECTION("an address where no slurmd answers") {
+        cluster.options["nodegroups"][0]["node_params"] = {{"NodeAddr", "c[0-1]-ib"}};
+        cluster.queue.out_of_reach = {"c0"};
     }
     SECTION("no room for a dynamic node") {
         cluster.options["config"]["MaxNodeCount"] = 3;

@@ -43,8 +43,9 @@ TEST_CASE("a key that 22.05 reads at start restarts only the controller, which t
 TEST_CASE("a key that no table knows takes the stronger action") {
     Scenario cluster("27.05");
     cluster.options["config"]["FutureKey"] = 1;
-    CHECK(cluster.steps() ==
-          Strings{"ctl: write slurm.conf", "ctl: restart slurmctld", "c0: restart slurmd", "c1: restart slurmd"});
+    CHECK(cluster.steps() == Strings{"ctl: check that no job is lost", "ctl: write slurm.conf",
+                                     "ctl: restart slurmctld", "c0: restart slurmd", "c1: restart slurmd",
+                                     "ctl: resume what this role drained"});
 }
 
 TEST_CASE("a new node restarts nothing on 24.11, and the controller first on 22.05") {
@@ -73,6 +74,8 @@ TEST_CASE("on 22.05 a node's new group restarts the controller, and a new featur
 
 TEST_CASE("on 22.05 slurmd stops before the controller learns of other hardware") {
     Scenario cluster("22.05", "c0");
+    cluster.options["nodegroups"][0]["node_params"] = {{"CpuSpecList", "0-1"}};
+    cluster.converge();
     cluster.options["nodegroups"][0]["node_params"] = {{"CpuSpecList", "0"}};
     CHECK(cluster.steps() ==
           Strings{"c0: stop slurmd", "ctl: write slurm.conf", "ctl: restart slurmctld", "c0: restart slurmd"});

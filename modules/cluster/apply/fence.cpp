@@ -58,7 +58,8 @@ std::vector<Risk> look_under_fences(System& system, ControllerState& state, cons
     const auto& change = order.controller;
     Lookout lookout(system, state, Config::of(state.previous()), after, change);
     const auto& hazards = lookout.hazards();
-    if (!state.serving && !hazards.empty()) {
+    const bool holds_back = !std::ranges::all_of(hazards, &Hazard::pending_jobs_start);
+    if (!state.serving && holds_back) {
         throw Failure(Diagnostic{.summary = "Refused: slurmctld on {hosts} does not answer, so its queue is unknown.",
                                  .remedy = "Run again: the next plan starts it on its previous configuration first.",
                                  .kind = "refused"});
@@ -69,7 +70,7 @@ std::vector<Risk> look_under_fences(System& system, ControllerState& state, cons
     const auto client = client_for(system, state);
     const std::string closed = change.on_busy == OnBusy::drain ? "DRAIN" : "INACTIVE";
     const auto known = hazards.size();
-    if (known > 0) {
+    if (holds_back) {
         raise_fences(client, state, order, hazards, closed);
     }
     // While the table still names jobs to wait for, a rehearsal every few seconds would add nothing.

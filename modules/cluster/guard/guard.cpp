@@ -49,7 +49,7 @@ std::vector<Risk> find_risks(const std::vector<Hazard>& hazards, const Workload&
             risk.change = hazard.change;
             risk.why = why;
             // A closed partition still runs what it holds. A drained node does not.
-            risk.ends_by_waiting = risk.pending.empty() || !hazard.partitions.empty();
+            risk.ends_by_waiting = risk.pending.empty() || !hazard.partitions.empty() || hazard.pending_jobs_start;
             risks.push_back(std::move(risk));
         }
     }

@@ -16,6 +16,7 @@ struct Questions {
     bool gpus_by_tasks = false;
     bool groups = false;
     bool accounts = false;
+    bool out_of_reach = false;
 };
 
 // A part of a change that some jobs would not survive.
@@ -26,11 +27,16 @@ struct Hazard {
     Strings partitions = {}; // to close, so that no job is submitted into it
     Strings closes = {};     // the same, but only from the last look at the queue until the change is live
     Questions needs = {};
+    bool pending_jobs_start = false; // no fence keeps those that it threatens from starting, so waiting helps
     // The harm is done as slurmctld reads its files, so a job that came through the rehearsal is safe.
     bool rehearsal_decides = false;
     // In place of `threatens`, where jobs are lost for different reasons. It names only jobs that no other hazard has.
     std::function<std::string(const Job&, const Workload&)> why = {};
 };
+
+inline bool every_job(const Job& /*job*/, const Workload& /*workload*/) {
+    return true;
+}
 
 Hazard running_jobs_on(const Strings& nodes, const std::string& change);
 

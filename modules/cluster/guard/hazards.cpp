@@ -12,6 +12,8 @@
 namespace slurmwright {
 namespace {
 
+// From here an srun learns the addresses of its nodes from the controller, and not from the file that it read.
+constexpr Version first_to_send_addresses{23, 11};
 // From here slurmctld recovers no more than MaxJobCount jobs, and kills the rest as orphans.
 constexpr Version first_to_drop_records{23, 2};
 
@@ -32,14 +34,17 @@ private:
     std::unordered_set<std::string> names_;
 };
 
-bool every_job(const Job& /*job*/, const Workload& /*workload*/) {
-    return true;
+// Whether each node sets a job up as it is allocated. A later step on a node that has not done so waits for ever.
+bool prepares_jobs(const Config& config) {
+    return std::ranges::any_of(words(lower(config.value("PrologFlags")), ","), [](const std::string& flag) {
+        return flag != "serial" && flag != "deferbatch"; // each of the others implies Alloc
+    });
 }
 
-// What slurmd must have prepared when the job began. The first step on another node fails without it.
-bool prepares_jobs(const Config& config) {
-    return std::ranges::any_of(Strings{"Alloc", "Contain", "X11", "RunInJob"},
-                               [&](const std::string& flag) { return config.has_flag("PrologFlags", flag); });
+bool uses_cgroups(const Config& config) {
+    return contains(
+        lower(config.value("ProctrackType") + config.value("TaskPlugin") + config.value("JobAcctGatherType")),
+        "cgroup");
 }
 
 class HazardFinder {
@@ -159,7 +164,7 @@ public:
         }
         running_on(reshaped, fmt::format("Changing the cores of {}", shortened(fold_hostlist(reshaped))));
         if (!other_port.empty()) {
-            under_srun("Changing the port of " + shortened(fold_hostlist(other_port)), false);
+            under_srun("Changing the port of " + shortened(fold_hostlist(other_port)), false, other_port);
         }
         if (!other_gres.empty()) {
             auto hazard = running_jobs_on(other_gres, "Changing the GRES of " + shortened(fold_hostlist(other_gres)));
@@ -169,6 +174,53 @@ public:
             hazard.needs.gpus_by_tasks = true;
             hazards.push_back(std::move(hazard));
         }
+    }
+
+    // The rehearsal reaches no node. A busy one that the controller cannot reach is set down after SlurmdTimeout.
+    void moved_nodes() {
+        Strings moved;
+        for (const auto& node : after_.nodes) {
+            if (const auto* old = before_.node(node.name); old != nullptr && old->reached_at() != node.reached_at()) {
+                moved.push_back(node.name);
+            }
+        }
+        const auto threatens = [](const Job& job, const Workload& workload) {
+            return job.is_allocated() && std::ranges::any_of(listed_hosts(job.nodes), [&](const std::string& name) {
+                       return workload.out_of_reach.contains(name);
+                   });
+        };
+        if (!moved.empty()) {
+            hazards.push_back(
+                {.change = fmt::format("Giving {} an address where no slurmd answers", shortened(fold_hostlist(moved))),
+                 .threatens = threatens,
+                 .nodes = moved,
+                 .needs = {.out_of_reach = true}});
+        }
+    }
+
+    // Closing the partitions would disturb every user for the sake of an srun that comes in just that second.
+    void added_nodes() {
+        Strings added;
+        Strings partitions;
+        for (const auto& [name, partition] : after_.partitions) {
+            const auto known = added.size();
+            std::ranges::copy_if(partition.nodes, std::back_inserter(added), [&](const std::string& node) {
+                return before_.node(node) == nullptr && !same_word(after_.node(node)->field("state"), "FUTURE");
+            });
+            append(partitions, added.size() > known ? Strings{name} : Strings{});
+        }
+        if (added.empty() || version_ >= first_to_send_addresses) {
+            return;
+        }
+        under_srun("Adding " + shortened(fold_hostlist(added)), false, added);
+        auto& hazard = hazards.back();
+        hazard.threatens = [partitions, waits = hazard.threatens](const Job& job, const Workload& workload) {
+            const auto listed = words(job.asks.partitions, ",");
+            return waits(job, workload) && std::ranges::find_first_of(listed, partitions) != listed.end();
+        };
+        hazard.change += ", which a waiting srun could be given and cannot reach,";
+        hazard.partitions.clear();
+        hazard.pending_jobs_start = true;
     }
 
     // Only the gang scheduler wakes a job that preemption has suspended. Before 23.11 it does so as a
@@ -251,13 +303,19 @@ public:
             (key == "SlurmdSpoolDir" && scope_.spool_may_move) ||
             (key == "SelectType" && sides_with("cons_") == 2) || // cons_res and cons_tres read each other's state
             (key == "PrologFlags" && (prepares_jobs(before_) || !prepares_jobs(after_))) ||
-            (tracks_steps && sides_with("cgroup") == 0); // only cgroups are shared between the steps of a job
+            (tracks_steps && sides_with("cgroup") == 0) || // only cgroups are shared between the steps of a job
+            (key.starts_with("Cgroup") && !uses_cgroups(before_));
         return is_harmless ? Needs::nothing : change.row->needs(version_);
     }
 
-    void under_srun(const std::string& change, bool running_too) {
-        const auto threatens = [running_too](const Job& job, const Workload&) {
-            return job.asks.interactive && (running_too || !job.is_allocated());
+    // With `nodes`, only for one that may be given any of them.
+    void under_srun(const std::string& change, bool running_too, const Strings& nodes = {}) {
+        const auto threatens = [running_too, anywhere = nodes.empty(), set = NodeSet(nodes)](const Job& job,
+                                                                                             const Workload&) {
+            const auto& asks = job.asks;
+            const bool goes_elsewhere = !anywhere && !set.meets(asks.required_nodes) &&
+                                        std::ssize(listed_hosts(asks.required_nodes)) >= asks.most_nodes;
+            return asks.interactive && (running_too || !job.is_allocated()) && !goes_elsewhere;
         };
         hazards.push_back({.change = change, .threatens = threatens, .partitions = partition_names()});
     }
@@ -319,6 +377,8 @@ std::vector<Hazard> find_hazards(const Config& before, const Config& after, cons
     }
     if (!before.empty()) {
         finder.changed_hardware();
+        finder.added_nodes();
+        finder.moved_nodes();
         finder.fewer_records();
         finder.gang_scheduling();
         finder.overtime();

@@ -31,6 +31,7 @@ struct Workload : Queue {
     std::size_t records = 0;                    // finished jobs and each task of an array too
     std::map<std::string, Strings> groups = {}; // by user, for those whom this host knows
     std::optional<Accounts> accounts = {};      // once they are as declared
+    std::set<std::string> out_of_reach = {};    // busy nodes, at their new address
     std::int64_t now = 0;
 
     [[nodiscard]] Fate fate_of(const Job& job) const;

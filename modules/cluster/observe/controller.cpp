@@ -173,6 +173,12 @@ void observe_state_folder(System& system, const Config& config, ControllerState&
     }
 }
 
+bool slurmd_listens(System& system, const Config& config, const Node& node, const std::string& address) {
+    const auto numeric = system.address_of(address);
+    const auto port = parse_integer(node.field("port").empty() ? config.value("SlurmdPort") : node.field("port"));
+    return !numeric.empty() && port && system.accepts(numeric, static_cast<int>(*port));
+}
+
 SlurmClient client_for(System& system, const ControllerState& state) {
     return {system, Config::settings_of(state.serving ? state.reached_with : state.previous())};
 }

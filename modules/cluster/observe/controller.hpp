@@ -16,6 +16,9 @@ ControllerState observe_controller(System& system, const std::string& conf_path,
 // Adds the state folder that `config` names. From here on, SlurmUser does there what root may not.
 void observe_state_folder(System& system, const Config& config, ControllerState& state);
 
+// Whether something takes a connection at `address`, on the port that `config` gives the node.
+bool slurmd_listens(System& system, const Config& config, const Node& node, const std::string& address);
+
 // A client that reaches the running controller, whatever the files on disk now say.
 SlurmClient client_for(System& system, const ControllerState& state);
 

@@ -4,6 +4,8 @@
 #include "cluster/observe/controller.hpp"
 #include "cluster/observe/rehearsal.hpp"
 #include "cluster/state/request.hpp"
+#include "daemons/probe.hpp"
+#include "slurm/hostlist.hpp"
 #include "system/files.hpp"
 
 #include <span>
@@ -39,7 +41,18 @@ Queue queue_of(const Rehearsed& rehearsed) {
 Lookout::Lookout(System& system, const ControllerState& state, const Config& before, const Config& after,
                  const ControllerChange& change)
     : system_(system), state_(state), before_(before), after_(after), change_(change),
-      hazards_(find_hazards(before, after, state, change.guard)) {}
+      hazards_(find_hazards(before, after, state, change.guard)) {
+    // No daemon loads these as it starts, so only the next job or step would show that one is missing.
+    Fields loaded_by_jobs{{"CliFilterPlugins", "cli_filter"}, {"MpiDefault", "mpi"}};
+    if (state.daemon().release() < reconfigure_by_exec) {
+        loaded_by_jobs.insert({{"LaunchType", "launch"}, {"RoutePlugin", "route"}});
+    }
+    std::erase_if(loaded_by_jobs, [&](const auto& key) { return before.value(key.first) == after.value(key.first); });
+    for (const auto& [key, plugin] : missing_plugins(system, after, state.live, loaded_by_jobs)) {
+        hazards_.insert(hazards_.begin(),
+                        {fmt::format("Setting {} to {}, which is not installed,", key, plugin), every_job});
+    }
+}
 
 std::vector<Risk> Lookout::look() {
     if (!state_.serving) {
@@ -128,6 +141,23 @@ void Lookout::rehearse_change() {
     hazards_.push_back(rehearsed_hazard(workload_, state_.nodes));
 }
 
+void Lookout::try_new_addresses() {
+    constexpr std::size_t most_failures = 5; // each can take two seconds
+    Strings busy;
+    for (const auto& job : workload_.jobs) {
+        append(busy, listed_hosts(job.nodes));
+    }
+    for (const auto& name : sorted_unique(std::move(busy))) {
+        const auto* old = before_.node(name);
+        const auto* node = after_.node(name);
+        if (old != nullptr && node != nullptr && old->reached_at() != node->reached_at() &&
+            (workload_.out_of_reach.size() >= most_failures ||
+             !slurmd_listens(system_, before_, *old, node->reached_at()))) {
+            workload_.out_of_reach.insert(name);
+        }
+    }
+}
+
 void Lookout::read_for_hazards() {
     const auto is_needed = [&](bool Questions::*question) {
         return std::ranges::any_of(hazards_, [&](const Hazard& hazard) { return hazard.needs.*question; });
@@ -146,6 +176,9 @@ void Lookout::read_for_hazards() {
             workload_.groups[job.asks.user] =
                 words(system_.run({{"id", "--groups", "--name", "--", job.asks.user}}).out);
         }
+    }
+    if (is_needed(&Questions::out_of_reach)) {
+        try_new_addresses();
     }
     if (is_needed(&Questions::accounts) && !workload_.accounts) {
         const auto declared = change_.accounts.empty() ? DeclaredAccounts{} : read_accounts_text(change_.accounts);

@@ -28,6 +28,7 @@ public:
 private:
     void read_queue();
     void read_for_hazards();
+    void try_new_addresses();
     void rehearse_change();
     bool await_save(double later_than, std::int64_t changed);
     std::vector<Risk> judge();

@@ -144,11 +144,7 @@ Strings running_elsewhere(System& system, const World& world) {
     Strings running;
     for (std::size_t i = 0; i < others.size(); i += others.size() / most_asked + 1) {
         const auto& node = *config.node(others[i]);
-        const auto address = system.address_of(!node.address.empty()    ? node.address
-                                               : !node.hostname.empty() ? node.hostname
-                                                                        : node.name);
-        const auto port = parse_integer(node.field("port").empty() ? config.value("SlurmdPort") : node.field("port"));
-        if (!address.empty() && port && system.accepts(address, static_cast<int>(*port))) {
+        if (slurmd_listens(system, config, node, node.reached_at())) {
             running.push_back(node.name);
         }
     }
