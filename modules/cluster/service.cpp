@@ -146,7 +146,7 @@ std::string guard_files(System& system, const ControllerState& state, const Conf
                            system.stat(before.value("StateSaveLocation") + "/job_state").size <= empty_job_state)) {
         return "";
     }
-    if (!state.serving && !std::ranges::all_of(lookout.hazards(), &Hazard::pending_jobs_start)) {
+    if (!state.serving && !std::ranges::all_of(lookout.hazards(), &Hazard::unfenced)) {
         throw Failure(Diagnostic{
             .summary = fmt::format("Refused: {} may lose jobs, and slurmctld is down, so none can be checked.",
                                    lookout.hazards()[0].change),

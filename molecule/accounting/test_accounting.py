@@ -106,7 +106,7 @@ def test_a_rollback_takes_slurmdbd_back_to_its_port(accounting, cluster, draft, 
     controller, invocations = cluster["ctl"], witness.invocations()
     before = controller.output("cat /etc/slurm/slurmdbd.conf")
     draft.vars["openhpc_slurm_accounting_storage_port"] = 7819
-    draft.config["JobSubmitPlugins"] = "nosuch"
+    draft.config["JobCompType"] = "jobcomp/lua"  # without its script, which no rehearsal shows
 
     play = draft.fail(tasks=[RUNTIME])
 

@@ -81,6 +81,8 @@ def test_each_harmful_change_is_refused_and_its_job_completes(ground, site, jobs
         assert draft.fail().missing(rf"{jobs.id_of(name)} \({kind.user}\)", cause) == [], title
         if kind.state == "RUNNING":
             assert jobs.finish([name]) == [], title
+        elif "--ntasks-per-gpu" in kind.flags:  # Slurm 24.11 never starts one that was held
+            jobs.cancel(name)
     assert jobs.finish() == []
 
 
@@ -99,6 +101,20 @@ def test_changes_that_slurm_survives_go_ahead(site, witness, jobs):
     site.deploy()
 
     assert jobs.finish() == []
+
+
+def test_jobs_that_share_cpus_keep_the_right_to(site, draft, jobs):
+    partition(OverSubscribe="FORCE:2")(site)
+    site.deploy()
+    jobs.submit([JobKind("running", "-w c0 -c4")])
+    jobs.submit([JobKind("suspended", "-w c0 -c4", state="SUSPENDED")])
+    partition(OverSubscribe="EXCLUSIVE")(draft)
+
+    assert draft.fail().missing("job overflow") == []
+
+    assert jobs.finish() == []
+    del site.vars["openhpc_partitions"]
+    site.deploy()
 
 
 def test_a_limit_raised_with_scontrol_is_shown_and_guarded(cluster, site, draft, jobs, fault):

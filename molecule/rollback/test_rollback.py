@@ -28,13 +28,14 @@ def squat_on_port(fault, host, port):
 
 
 def test_a_change_that_breaks_the_controller_is_undone(cluster, site, draft, witness, job):
+    """The plugin lacks its script. No rehearsal shows that, since it runs none of the site's programs."""
     before, live = slurm_conf(cluster), witness.live("KillWait")
     journal = witness.follow_journal("ctl", "slurmctld")
-    draft.config.update(JobSubmitPlugins="nosuch", KillWait=47)
+    draft.config.update(JobCompType="jobcomp/lua", KillWait=47)
 
-    assert draft.fail().missing("slurmctld", "nosuch", ROLLED_BACK) == []
+    assert draft.fail().missing("slurmctld", "jobcomp/lua", ROLLED_BACK) == []
 
-    assert "job_submit/nosuch" in journal(), "slurmctld never read the change"
+    assert "jobcomp.lua" in journal(), "slurmctld never read the change"
     assert slurm_conf(cluster) == before
     assert (witness.live("KillWait"), witness.live("HASH_VAL")) == (live, "Match")
     assert witness.serving_nodes() == ["c0", "c1"]
@@ -60,7 +61,7 @@ def test_a_change_that_breaks_every_node_is_undone(cluster, site, draft, witness
 
 def test_the_controller_breaks_while_a_node_loses_power(cluster, site, draft, witness, job):
     before, journal = slurm_conf(cluster), witness.follow_journal("ctl", "slurmctld")
-    draft.config["JobSubmitPlugins"] = "nosuch"
+    draft.config["JobCompType"] = "jobcomp/lua"
     try:
         play = draft.fail(after_plan=cluster["c1"].power_off)
     finally:
@@ -68,10 +69,10 @@ def test_the_controller_breaks_while_a_node_loses_power(cluster, site, draft, wi
         cluster["c1"].power_on()
         cluster["c1"].wait_until_booted()
 
-    assert "job_submit/nosuch" in journal(), "slurmctld never read the change"
+    assert "jobcomp.lua" in journal(), "slurmctld never read the change"
     assert (slurm_conf(cluster), witness.live("HASH_VAL")) == (before, "Match")
     assert witness.job_state(job) == "RUNNING"
-    assert play.missing("nosuch", ROLLED_BACK) == []
+    assert play.missing("jobcomp/lua", ROLLED_BACK) == []
     site.deploy()
     assert witness.run_on("c1") == ["c1"]
 

@@ -129,7 +129,7 @@ def test_a_new_key_keeps_jobs_and_stays_secret(auth_slurm, cluster, site, witnes
 
 @pytest.mark.parametrize(
     ("fault", "plugin"),
-    [({"JobSubmitPlugins": "nosuch"}, "job_submit/nosuch"), ({"TaskPlugin": "task/nosuch"}, "task/nosuch")],
+    [({"JobCompType": "jobcomp/lua"}, "jobcomp/lua"), ({"TaskPlugin": "task/nosuch"}, "task/nosuch")],
     ids=["controller", "nodes"],
 )
 def test_a_failed_return_to_munge_is_rolled_back_everywhere(auth_slurm, cluster, site, draft, witness, fault, plugin):
@@ -145,7 +145,7 @@ def test_a_failed_return_to_munge_is_rolled_back_everywhere(auth_slurm, cluster,
     assert "hpc" in cluster["cloud0"].output("sacctmgr -nP show cluster")
     assert cluster["c0"].output("scontrol ping").count(" is UP") == len(draft.groups["control"])
     for host in draft.groups["control"]:
-        assert "nosuch" not in cluster[host].output("cat /etc/slurm/slurm.conf")
+        assert plugin not in cluster[host].output("cat /etc/slurm/slurm.conf")
     token = cluster["ctl"].output("scontrol token").removeprefix("SLURM_JWT=")
     assert '"c0"' in ask_for_nodes(cluster, witness, token).stdout
     assert site.deploy().changed == 0

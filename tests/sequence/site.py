@@ -66,6 +66,8 @@ def fill_queue(jobs: Jobs, dice: Random) -> None:
 
     def waiting(title: str, flags: str, command: str = "sbatch") -> JobKind:
         request = dice.choice(REQUESTS if command == "sbatch" else ("", "-wc0", "-wc1"))
+        # Slurm 24.11 would not let its time be brought forward once the node that it excludes is gone.
+        request = "" if "--begin" in flags and request.startswith("-x") else request
         return JobKind(title, f"{flags} {request}", command, dice.choice(["ada", "ada", "ada", "bob"]), "PENDING")
 
     reservation = dice.choice([*RESERVATIONS])

@@ -101,6 +101,7 @@ TEST_CASE("before 23.11 a reconfigure wakes the jobs of the gang scheduler, and 
     cluster.options["config"]["PreemptMode"] = "OFF";
     cluster.queue.jobs = {running("c0")};
     cluster.queue.jobs[0].state = "SUSPENDED";
+    cluster.queue.rehearsed = {.jobs = {{7, cluster.queue.jobs[0]}}};
     CHECK(cluster.refusal().empty());
     cluster.options["config"]["SchedulerType"] = "sched/builtin";
     CHECK_THAT(cluster.refusal(), Contains("gang scheduling off"));

@@ -5,6 +5,7 @@
 #include "cluster/observe/records.hpp"
 #include "cluster/plan/controller_steps.hpp"
 #include "cluster/plan/diff.hpp"
+#include "cluster/plan/next.hpp"
 #include "health/nodes.hpp"
 #include "slurm/hostlist.hpp"
 #include "system/files.hpp"
@@ -49,6 +50,19 @@ bool prepare_accounts(System& system, const DeclaredAccounts& declared, const Co
         }
     }
     return false;
+}
+
+// A held job that excludes a node which is gone could never be released: Slurm turns down every update of it but this.
+void forget_exclusions(const SlurmClient& client, const Strings& removed) {
+    for (const auto& job : client.queue().jobs) {
+        const auto excluded = job.held && !job.is_allocated() ? listed_hosts(job.asks.excluded_nodes) : Strings{};
+        if (const auto kept = without(excluded, removed); kept != excluded) {
+            const Strings argv{"scontrol", "update", fmt::format("JobId={}", job.number),
+                               "ExcNodeList=" + fold_hostlist(kept)};
+            spdlog::info("{}", shortened(join(argv, " ")));
+            std::ignore = client.run(argv); // it may have been cancelled since
+        }
+    }
 }
 
 // job_state goes last, so that a copy which is cut short never passes for a whole one.
@@ -226,10 +240,17 @@ void ControllerWork::load(const Step& step) {
     if (const auto unseen = listed_hosts(change_.unseen_nodes); step.is<Reconfigure>() && !unseen.empty()) {
         await_nodes(SlurmClient(system_, Config::settings_of(next_)), {.optional = unseen});
     }
+    const auto removed = has_step<Guard>(order_.steps) ? without(Config::of(state_.previous()).node_names(),
+                                                                 sorted_unique(Config::of(next_).node_names()))
+                                                       : Strings{};
     host_.take(step);
     result_.outcome.loaded = true;
     note_loaded(true);
-    restore_partition_states(SlurmClient(system_, Config::settings_of(state_.record.loaded)), state_.record);
+    const SlurmClient client(system_, Config::settings_of(state_.record.loaded));
+    restore_partition_states(client, state_.record);
+    if (!removed.empty() && state_.daemon().release() >= reconfigure_by_exec) {
+        forget_exclusions(client, sorted_unique(removed));
+    }
 }
 
 void ControllerWork::note_loaded(bool from_disk) {

@@ -58,7 +58,7 @@ std::vector<Risk> look_under_fences(System& system, ControllerState& state, cons
     const auto& change = order.controller;
     Lookout lookout(system, state, Config::of(state.previous()), after, change);
     const auto& hazards = lookout.hazards();
-    const bool holds_back = !std::ranges::all_of(hazards, &Hazard::pending_jobs_start);
+    const bool holds_back = !std::ranges::all_of(hazards, &Hazard::unfenced);
     if (!state.serving && holds_back) {
         throw Failure(Diagnostic{.summary = "Refused: slurmctld on {hosts} does not answer, so its queue is unknown.",
                                  .remedy = "Run again: the next plan starts it on its previous configuration first.",

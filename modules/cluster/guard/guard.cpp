@@ -25,7 +25,7 @@ void add_job(Risk& risk, const Job& job, const Workload& workload) {
     constexpr std::size_t most_evidence = 3;
     (job.is_allocated() ? risk.running : risk.pending).push_back(fmt::format("{} ({})", job.id, job.asks.user));
     if (workload.rehearsed && workload.rehearsed->logged.contains(job.number) && risk.evidence.size() < most_evidence &&
-        !workload.fate_of(job).loss.empty()) {
+        (!workload.fate_of(job).loss.empty() || workload.rehearsed->crowded.contains(job.number))) {
         risk.evidence.push_back("rehearsal: " + workload.rehearsed->logged.at(job.number));
     }
 }
@@ -49,7 +49,7 @@ std::vector<Risk> find_risks(const std::vector<Hazard>& hazards, const Workload&
             risk.change = hazard.change;
             risk.why = why;
             // A closed partition still runs what it holds. A drained node does not.
-            risk.ends_by_waiting = risk.pending.empty() || !hazard.partitions.empty() || hazard.pending_jobs_start;
+            risk.ends_by_waiting = risk.pending.empty() || !hazard.partitions.empty() || hazard.unfenced;
             risks.push_back(std::move(risk));
         }
     }

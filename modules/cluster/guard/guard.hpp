@@ -27,7 +27,8 @@ struct Hazard {
     Strings partitions = {}; // to close, so that no job is submitted into it
     Strings closes = {};     // the same, but only from the last look at the queue until the change is live
     Questions needs = {};
-    bool pending_jobs_start = false; // no fence keeps those that it threatens from starting, so waiting helps
+    // Nothing is held back for it, so the jobs that it threatens go on, and waiting for them helps.
+    bool unfenced = false;
     // The harm is done as slurmctld reads its files, so a job that came through the rehearsal is safe.
     bool rehearsal_decides = false;
     // In place of `threatens`, where jobs are lost for different reasons. It names only jobs that no other hazard has.

@@ -220,7 +220,7 @@ public:
         };
         hazard.change += ", which a waiting srun could be given and cannot reach,";
         hazard.partitions.clear();
-        hazard.pending_jobs_start = true;
+        hazard.unfenced = true;
     }
 
     // Only the gang scheduler wakes a job that preemption has suspended. Before 23.11 it does so as a
@@ -231,6 +231,30 @@ public:
             hazards.push_back({"Turning gang scheduling off",
                                [](const Job& job, const Workload&) { return job.state == "SUSPENDED" && !job.held; },
                                before_.node_names()});
+        }
+    }
+
+    // Slurm loses count of a job whose CPUs may no longer be shared, and afterwards starts no other on its nodes.
+    void less_sharing() {
+        const auto differs = [&](std::string_view key) { return before_.value(key) != after_.value(key); };
+        const bool all = differs("PreemptMode") || differs("SelectTypeParameters");
+        Strings changed;
+        for (const auto& [name, partition] : before_.partitions) {
+            const auto& fields = lookup(after_.partitions, name).fields;
+            if (all || lookup(partition.fields, "oversubscribe") != lookup(fields, "oversubscribe")) {
+                changed.push_back(name);
+            }
+        }
+        const auto threatens = [changed](const Job& job, const Workload& workload) {
+            const bool is_crowded = workload.fate_of(job).kept != nullptr
+                                        ? workload.rehearsed->crowded.contains(job.number)
+                                        : job.state == "SUSPENDED" && !job.held;
+            return is_crowded && contains(changed, job.asks.partitions);
+        };
+        if (!changed.empty()) {
+            hazards.push_back({.change = "Changing how CPUs are shared, which Slurm could not free again,",
+                               .threatens = threatens,
+                               .unfenced = true});
         }
     }
 
@@ -381,6 +405,7 @@ std::vector<Hazard> find_hazards(const Config& before, const Config& after, cons
         finder.moved_nodes();
         finder.fewer_records();
         finder.gang_scheduling();
+        finder.less_sharing();
         finder.overtime();
         finder.changed_settings();
     }

@@ -11,7 +11,8 @@ struct Rehearsed {
     std::vector<Reservation> reservations = {};
     LiveNodes nodes = {};
     std::map<std::int64_t, std::string> logged = {}; // the first line about each job
-    std::int64_t complete_until = 0;                 // the state held every job that was submitted by then
+    std::set<std::int64_t> crowded = {}; // jobs that hold CPUs which others hold too, and may no longer share
+    std::int64_t complete_until = 0;     // the state held every job that was submitted by then
 };
 
 // What the rehearsal did to a live job.

@@ -86,17 +86,19 @@ Diagnostic explain_failed_start(System& system, const Sandbox& sandbox) {
     return failure;
 }
 
-std::map<std::int64_t, std::string> lines_by_job(const std::string& log) {
-    std::map<std::int64_t, std::string> lines;
+void read_log(const std::string& log, Rehearsed& rehearsed) {
     for (const auto line : split(log, '\n')) {
-        if (contains(line, "JobId=") && !contains(line, "Recovered ")) {
-            // A task of an array is "JobId=12_3(15)".
-            const auto id = text_after(line, "JobId=", " ,:");
-            const auto number = parse_integer(contains(id, "(") ? text_after(id, "(", ")") : id);
-            lines.emplace(number.value_or(0), shortened(replace_all(std::string(line), "slurmctld: ", "")));
+        if (!contains(line, "JobId=") || contains(line, "Recovered ")) {
+            continue;
+        }
+        // A task of an array is "JobId=12_3(15)".
+        const auto id = text_after(line, "JobId=", " ,:");
+        const auto number = parse_integer(contains(id, "(") ? text_after(id, "(", ")") : id).value_or(0);
+        rehearsed.logged.emplace(number, shortened(replace_all(std::string(line), "slurmctld: ", "")));
+        if (contains(line, "job overflow")) {
+            rehearsed.crowded.insert(number);
         }
     }
-    return lines;
 }
 
 Rehearsal run_rehearsal(System& system, const ControllerState& state, const Config& config) {
@@ -116,8 +118,8 @@ Rehearsal run_rehearsal(System& system, const ControllerState& state, const Conf
         auto queue = client.queue(true);
         Rehearsed rehearsed{.reservations = std::move(queue.reservations),
                             .nodes = client.nodes(),
-                            .logged = lines_by_job(sandbox->log()),
                             .complete_until = static_cast<std::int64_t>(saved_at) - longest_save};
+        read_log(sandbox->log(), rehearsed);
         for (auto& job : queue.jobs) {
             rehearsed.jobs.emplace(job.number, std::move(job));
         }

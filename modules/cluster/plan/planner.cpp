@@ -48,7 +48,7 @@ Steps guard_steps(const Aim& aim, const GuardScope& scope, Plan& plan) {
     const auto& state = aim.controller;
     Strings changes;
     for (const auto& hazard : find_hazards(aim.target.before, aim.target.after, state, scope)) {
-        if (hazard.pending_jobs_start) { // the guard looks, but has nothing to hold back
+        if (hazard.unfenced) { // the guard looks, but has nothing to hold back
             continue;
         }
         changes.push_back(hazard.why ? "Taking something away from " + prose_list(hazard.closes) : hazard.change);
