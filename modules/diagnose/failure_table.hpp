@@ -35,6 +35,7 @@ struct FailureTraits {
     bool heals = false;          // a restart or a reimage leaves it in the log, and it passes by itself
     bool any_program = false;    // it means the same in any program's log
     bool files_say_more = false; // the configuration names every line at fault, where the log names one
+    bool holds_anywhere = false; // no sandbox can be the cause
 };
 std::span<const FailureTraits> failure_traits();
 // All false for a kind that has no row.

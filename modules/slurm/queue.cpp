@@ -3,15 +3,13 @@
 #include "base/diagnostic.hpp"
 #include "slurm/values.hpp"
 
-#include <boost/container_hash/hash.hpp>
-
 #include <array>
 #include <set>
 
 namespace slurmwright {
 namespace {
 
-// Those before JobID change by themselves.
+// Those from UserName on are the request.
 constexpr auto job_fields = std::to_array<std::string_view>(
     {"JobArrayID",    "Reason",        "StartTime",       "EndTime",       "PriorityLong", "JobID",    "State",
      "NodeList",      "SubmitTime",    "RestartCnt",      "UserName",      "Account",      "QOS",      "AllocNodes",
@@ -46,12 +44,9 @@ struct JobRow {
         const auto time = text(field); // without hours it reads M:S, and so does Slurm's own notation
         return time.empty() ? 0 : std::max<std::int64_t>(slurm_seconds(time).value_or(0), 0) / 60;
     }
-    [[nodiscard]] std::size_t fingerprint() const {
-        std::size_t sum = 0;
-        for (std::size_t place = JobField("JobID").place; place < cells.size(); ++place) {
-            boost::hash_combine(sum, std::hash<std::string_view>()(trim(cells.at(place))));
-        }
-        return sum;
+    // From the start of one field to the end of the row.
+    [[nodiscard]] std::string_view from(JobField field) const {
+        return {cells.at(field.place).begin(), cells.back().end()};
     }
 };
 
@@ -145,6 +140,8 @@ std::string job_format(const std::string& separator) {
 std::vector<Job> parse_jobs(std::string_view output, std::string_view separator) {
     std::vector<Job> jobs;
     jobs.reserve(static_cast<std::size_t>(std::ranges::count(output, '\n')));
+    // With a hash of its text, which is the same whatever the separator.
+    std::unordered_map<std::string_view, std::pair<std::shared_ptr<const JobRequest>, std::size_t>> requests;
     while (output.find_first_not_of(blanks) != std::string_view::npos) {
         JobRow row;
         const auto rest = output;
@@ -161,10 +158,17 @@ std::vector<Job> parse_jobs(std::string_view output, std::string_view separator)
                            .evidence = {replace_all(shortened(trim(rest)), separator, "|")},
                            .kind = "command"});
         }
+        auto& [asks, asks_hash] = requests[row.from("UserName")];
+        if (!asks) {
+            asks = std::make_shared<const JobRequest>(read_job_request(row));
+            asks_hash = std::hash<std::string>()(replace_all(std::string(row.from("UserName")), separator, "\n"));
+        }
+        const auto identity = fmt::format("{} {} {} {} {}", row.number("JobID"), row.text("State"),
+                                          row.text("NodeList"), row.number("RestartCnt"), asks_hash);
         jobs.push_back({.id = row.text("JobArrayID"),
                         .state = row.text("State"),
                         .nodes = row.text("NodeList"),
-                        .asks = read_job_request(row),
+                        .asks = asks,
                         .number = row.number("JobID"),
                         .reason = row.text("Reason"),
                         .submitted = row.number("SubmitTime"),
@@ -172,7 +176,7 @@ std::vector<Job> parse_jobs(std::string_view output, std::string_view separator)
                         .ends = row.number("EndTime"),
                         .restarts = row.number("RestartCnt"),
                         .held = row.text("PriorityLong") == "0",
-                        .fingerprint = row.fingerprint()});
+                        .fingerprint = std::hash<std::string>()(identity)});
     }
     return jobs;
 }
@@ -188,8 +192,10 @@ void add_gpus_by_tasks(std::vector<Job>& jobs, std::string_view output) {
     }
     for (auto& job : jobs) {
         if (const auto tasks = lookup(tasks_per_gpu, job.number); tasks > 0) {
-            job.asks.gres_on_each_node.emplace("gpu", 1);
-            job.asks.gres_in_all.emplace("gpu", divided_up(job.asks.tasks, tasks));
+            auto asks = std::make_shared<JobRequest>(*job.asks);
+            asks->gres_on_each_node.emplace("gpu", 1);
+            asks->gres_in_all.emplace("gpu", divided_up(asks->tasks, tasks));
+            job.asks = std::move(asks);
         }
     }
 }

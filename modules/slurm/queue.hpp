@@ -11,7 +11,7 @@ using Counts = std::map<std::string, std::int64_t>;
 // From a list such as "gpu:a100:2(S:0-1)", "gres/gpu=1" or "solver*3".
 Counts resource_counts(std::string_view list);
 
-// What a job asks for. Many jobs of a long queue ask the same.
+// What a job asks for. The jobs of a long queue that ask the same share one.
 struct JobRequest {
     std::string user = {};
     std::string account = {};
@@ -42,15 +42,13 @@ struct JobRequest {
     bool memory_is_per_cpu = false;
     bool exclusive = false;   // it holds whole nodes, with every device
     bool interactive = false; // an srun or salloc waits for it
-
-    auto operator<=>(const JobRequest&) const = default;
 };
 
 struct Job {
     std::string id; // as users know it, such as 12_[3-9]
     std::string state;
     std::string nodes = {};
-    JobRequest asks = {};
+    std::shared_ptr<const JobRequest> asks = {};
     std::int64_t number = 0; // of its record, which stays while an array's id changes
     std::string reason = {};
     std::int64_t submitted = 0;

@@ -62,6 +62,18 @@ def test_the_modules_and_the_handler_rehearse_too(cluster, site, witness, job, f
     assert witness.job_state(job) == "RUNNING"
 
 
+def test_a_controller_that_could_not_start_again_is_not_restarted(site, fault, nothing_is_touched):
+    plugin = "/usr/lib/*/slurm-wlm/sched_backfill.so"
+    fault(
+        "ctl",
+        f"plugin=$(echo {plugin}); mv $plugin $plugin.away",
+        f"away=$(echo {plugin}.away); mv $away ${{away%.away}}",
+    )
+    restart = {"slurm_service": {"name": "slurmctld", "state": "restarted"}}
+
+    assert site.fail("--limit=ctl", tasks=[restart]).missing("sched/backfill is not installed") == []
+
+
 def test_it_reaches_nothing_but_munge(cluster, draft, fault):
     controller = cluster["ctl"]
     controller.write("/srv/probe.py", PROBE)

@@ -60,18 +60,21 @@ def test_topology_cloud_nodes_and_files_arrive_under_a_job(cluster, site, witnes
     assert "starts" in cluster["c0"].output("journalctl -t prolog")
 
 
-def test_a_bad_served_file_is_rolled_back_with_the_scripts(cloud_and_files, cluster, draft, witness, job):
+def test_a_bad_served_file_is_refused_with_the_scripts(cloud_and_files, cluster, draft, witness, job):
     prolog = cluster["c0"].output("cat /etc/slurm/prolog")
     draft.vars["openhpc_files"] |= {"acct_gather.conf": "NoSuchKey=1\n", "/etc/slurm/prolog": "#!/bin/sh\nexit 1\n"}
-    assert draft.fail().missing("acct_gather.conf", "Rolled back") == []
+    assert draft.fail().missing("acct_gather.conf", "rehearsal") == []
     assert cluster["c0"].output("cat /etc/slurm/prolog") == cluster["ctl"].output("cat /etc/slurm/prolog") == prolog
     assert witness.job_state(job) == "RUNNING"
 
 
 def test_a_file_that_only_slurmd_rejects_is_rolled_back(cloud_and_files, cluster, site, draft, witness, job):
     packaged = cluster["ctl"].output("cat /etc/slurm/plugstack.conf")
+    prolog = cluster["c0"].output("cat /etc/slurm/prolog")
     draft.vars["openhpc_files"]["plugstack.conf"] = "required /no/such/plugin.so\n"
+    draft.vars["openhpc_files"]["/etc/slurm/prolog"] = "#!/bin/sh\nexit 1\n"
     assert draft.fail().missing("cause.*SPANK plugin /no/such/plugin.so", "Rolled back") == []
+    assert cluster["c0"].output("cat /etc/slurm/prolog") == cluster["ctl"].output("cat /etc/slurm/prolog") == prolog
     assert site.deploy().changed == 0
     assert cluster["ctl"].output("cat /etc/slurm/plugstack.conf") == packaged
     assert witness.run_on("c0") == ["c0"]

@@ -5,16 +5,17 @@ import os
 import sys
 from pathlib import Path
 
-from . import accounts, crowd, diagnosis, large, plays
+from . import accounts, crowd, diagnosis, large, plays, rehearsal
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("--upstream", help="a checkout of stackhpc/ansible-role-openhpc, which `plays` needs")
-parser.add_argument("parts", nargs="*", help="plays, diagnosis, large, crowd or accounts; default: all")
+parser.add_argument("parts", nargs="*", help="plays, diagnosis, large, rehearsal, crowd or accounts; default: all")
 options = parser.parse_args()
 parts = {
     "plays": lambda: plays.measure(Path(os.environ.get("SLURMWRIGHT_CALLER", "."), options.upstream).resolve()),
     "diagnosis": diagnosis.measure,
     "large": large.measure,
+    "rehearsal": rehearsal.measure,
     "crowd": crowd.measure,
     "accounts": accounts.measure,
 }

@@ -8,11 +8,16 @@ import statistics
 from collections.abc import Iterator
 from typing import Any
 
-from lab import RUNTIME, Cluster, Host, Image, LabError, Site
+from lab import RUNTIME, Cluster, Host, Image, LabError, Site, job_fields
 
 from .figure import PROGRAM, Figure, seconds
+from .rehearsal import rehearse
 
 IN_A_GROUP, JOBS_FOR_A_NODE = 100, 10
+REPLAY = """#!/bin/sh
+separator=${4#*:0}
+exec sed "s,|#,${separator%%,*},g" /srv/replay/queue
+"""
 TIMED = """
 import os, subprocess, sys, time
 started = time.monotonic()
@@ -32,17 +37,21 @@ def declare(site: Site, groups: int) -> None:
 
 def replay_queue(host: Host, nodes: list[str]) -> None:
     """No slurmd runs, so a stand-in for squeue repeats the line of one real job, half of the time as running."""
-    fields = "JobArrayID State UserName Partition NodeList ReqNodes ExcNodes Feature Licenses Reservation"
-    fields += " tres-per-node tres-per-job tres-per-socket tres-per-task OverSubscribe SubmitTime"
-    columns = ",".join(f"{field}:0\x1f" for field in fields.split())
-    line = host.output(f"sbatch -QH --wrap true; SLURM_TIME_FORMAT=%s squeue -hO '{columns}'; echo .; scancel -u root")
-    _, _, user, _, _, *rest = line.split("\n")[0].split("\x1f")
+    columns = ",".join(f"{field}:0|#" for field in job_fields())
+    squeue = f"SLURM_TIME_FORMAT=%s squeue -h --noconvert -O '{columns}'"
+    real = dict(
+        zip(job_fields(), host.output(f"sbatch -QH --wrap true; {squeue}; scancel -u root").split("|#"), strict=False)
+    )
     lines = []
-    for job, node in enumerate(nodes * JOBS_FOR_A_NODE):
-        state = ("RUNNING", user, f"g{int(node[1:3])}", node) if job % 2 else ("PENDING", user, "g0", "")
-        lines.append("\x1f".join([str(job + 1), *state, *rest]) + "\n")
+    for job, node in enumerate(nodes * JOBS_FOR_A_NODE, 1):
+        runs = (
+            {"State": "RUNNING", "Partition": f"g{int(node[1:3])}", "NodeList": node}
+            if job % 2
+            else {"Partition": "g0"}
+        )
+        lines.append("|#".join((real | runs | {"JobID": str(job), "JobArrayID": str(job)}).values()) + "|#\n")
     host.write("/srv/replay/queue", "".join(lines))
-    host.write("/srv/replay/squeue", "#!/bin/sh\nexec cat /srv/replay/queue\n")
+    host.write("/srv/replay/squeue", REPLAY)
     host.output("chmod +x /srv/replay/squeue")
 
 
@@ -67,11 +76,16 @@ def plan_arguments(host: Host, site: Site) -> dict[str, Any]:
 
 
 def plan(host: Host, site: Site) -> tuple[float, float]:
-    """The module's seconds, less those of the commands that it waits for, and its peak of memory in MB."""
+    """The module's seconds, less those of the commands that it waits for, and its peak of memory in MB.
+
+    It cannot make a sandbox here, since the rehearsal has figures of its own.
+    """
     host.write("/srv/arguments", json.dumps(plan_arguments(host, site)))
     runs = []
     for _ in range(3):
-        answer, usage = host.output(f"python3 - {PROGRAM} slurm_plan /srv/arguments", TIMED, 300).split("\n")
+        answer, usage = host.output(
+            f"setpriv --bounding-set=-sys_admin python3 - {PROGRAM} slurm_plan /srv/arguments", TIMED, 300
+        ).split("\n")
         result = json.loads(answer)
         if result.get("failed") or not result["at_risk"]:
             raise LabError(f"the plan is not the one meant: {answer[:2000]}")
@@ -101,5 +115,7 @@ def measure() -> Iterator[Figure]:
 
         ping = seconds(lambda: site.deploy("--limit=ctl", tasks=[{"ping": {}}]), 7)
         reconfigure = seconds(lambda: host.output("scontrol reconfigure", "", 300), 7)
+        rehearsal = seconds(lambda: rehearse(host), 7)
         name = f"one changed parameter on that controller; ping {ping:.2f} s, reconfigure {reconfigure:.2f} s"
-        yield Figure(name, seconds(change, 7), "s", at_most=2 * ping + reconfigure)
+        goal = 2 * ping + reconfigure + rehearsal
+        yield Figure(f"{name}, rehearsal {rehearsal:.2f} s", seconds(change, 7), "s", at_most=goal)

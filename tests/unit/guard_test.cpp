@@ -14,10 +14,10 @@ TEST_CASE("removing a node is refused for every job that depends on it") {
         job.state = "SUSPENDED";
     }
     SECTION("requiring it") {
-        job.asks.required_nodes = "c1";
+        asks(job).required_nodes = "c1";
     }
     SECTION("in a reservation of only that node") {
-        job.asks.reservation = "r";
+        asks(job).reservation = "r";
         cluster.queue.reservations = {{"r", "c1", ""}};
     }
     cluster.queue.jobs = {job};
@@ -30,7 +30,7 @@ TEST_CASE("a job may exclude a node that is gone") {
     Scenario cluster(GENERATE("22.05", "24.11"));
     cluster.remove_node("c1");
     cluster.queue.jobs = {pending()};
-    cluster.queue.jobs[0].asks.excluded_nodes = "c1";
+    asks(cluster.queue.jobs[0]).excluded_nodes = "c1";
     CHECK(cluster.refusal().empty());
 }
 
@@ -41,7 +41,7 @@ TEST_CASE("removing a partition is refused for jobs that list it, even where squ
     cluster.options["partitions"].erase(1);
     cluster.queue.jobs = {running("c0"), pending()};
     CHECK(cluster.refusal().empty());
-    cluster.queue.jobs[1].asks.partitions = "compute,extra";
+    asks(cluster.queue.jobs[1]).partitions = "compute,extra";
     cluster.queue.partition_lists = saved_name_lists(std::string("x,y\0\0\0\0\x0e"
                                                                  "compute,extra\0",
                                                                  22));
@@ -52,7 +52,7 @@ TEST_CASE("any reconfigure would drop a partition made with scontrol") {
     Scenario cluster("24.11");
     cluster.controller.partitions["adhoc"] = "UP";
     cluster.queue.jobs = {running("c0")};
-    cluster.queue.jobs[0].asks.partitions = "adhoc";
+    asks(cluster.queue.jobs[0]).partitions = "adhoc";
     CHECK(cluster.refusal().empty());
     cluster.options["config"]["KillWait"] = 47;
     CHECK_THAT(cluster.refusal(), Contains("partition adhoc, which no file defines"));
@@ -65,7 +65,7 @@ TEST_CASE("other GRES threaten only the jobs that hold some") {
     cluster.options["nodegroups"][0]["gres"] = Json::parse(R"([{"conf": "gpu:a:2", "file": "/dev/g[0-1]"}])");
     cluster.queue.jobs = {running("c0")};
     CHECK(cluster.refusal().empty());
-    cluster.queue.jobs[0].asks.exclusive = true;
+    asks(cluster.queue.jobs[0]).exclusive = true;
     CHECK_THAT(cluster.refusal(), Contains("Changing the GRES of c[0-1]"));
 }
 
@@ -113,9 +113,9 @@ TEST_CASE("before 23.11 a waiting srun cannot reach a node that is new") {
     cluster.add_node("c2");
     cluster.queue.jobs = {running("c0"), pending()};
     CHECK(cluster.refusal().empty());
-    cluster.queue.jobs[1].asks.interactive = true;
+    asks(cluster.queue.jobs[1]).interactive = true;
     CHECK(cluster.refusal().empty() == (release == "24.11"));
-    cluster.queue.jobs[1].asks.required_nodes = "c0";
+    asks(cluster.queue.jobs[1]).required_nodes = "c0";
     CHECK(cluster.refusal().empty());
 }
 
@@ -145,7 +145,7 @@ TEST_CASE("changes whose harm shows later are refused for just the jobs that the
     SECTION("a port that srun keeps") {
         cluster.options["config"]["SlurmdPort"] = 7818;
         job = pending();
-        job.asks.interactive = true;
+        asks(job).interactive = true;
     }
     SECTION("an address where no slurmd answers") {
         cluster.options["nodegroups"][0]["node_params"] = {{"NodeAddr", "c[0-1]-ib"}};
@@ -207,7 +207,7 @@ TEST_CASE("drain and force go ahead, but a drain cannot help a job that needs th
     cluster.options["on_busy"] = GENERATE("drain", "force");
     CHECK(cluster.refusal().empty());
     CHECK(cluster.plan.at_risk == Strings{"Removing c1 would lose 1 running job: 7 (ada)."});
-    cluster.queue.jobs.emplace_back(pending()).asks.required_nodes = "c1";
+    asks(cluster.queue.jobs.emplace_back(pending())).required_nodes = "c1";
     CHECK(cluster.refusal().empty() == (cluster.options["on_busy"] == "force"));
 }
 

@@ -8,18 +8,18 @@ namespace slurmwright::testing {
 TEST_CASE("what a job asks for is read from squeue, whatever its options hold") {
     const std::string release = GENERATE("22.05", "24.11");
     const auto jobs = parse_jobs(recorded(release + "/squeue.txt"), "|#");
-    const auto asks = [&](auto is_it) {
-        const auto found = std::ranges::find_if(jobs, is_it, &Job::asks);
+    const auto request = [&](auto is_it) {
+        const auto found = std::ranges::find_if(jobs, is_it, [](const Job& job) { return *job.asks; });
         REQUIRE(found != jobs.end());
-        return found->asks;
+        return *found->asks;
     };
     CHECK(jobs.size() == 6);
 
-    const auto shaped = asks([](const JobRequest& each) { return each.features == "fast"; });
+    const auto shaped = request([](const JobRequest& each) { return each.features == "fast"; });
     CHECK(std::tuple(shaped.nodes, shaped.most_nodes, shaped.cpus) == std::tuple(1, 2, 2));
     CHECK(std::tuple(shaped.memory_mb, shaped.memory_is_per_cpu, shaped.minutes) == std::tuple(100, true, 30));
 
-    const auto odd = asks([](const JobRequest& each) { return each.account == "a|b"; });
+    const auto odd = request([](const JobRequest& each) { return each.account == "a|b"; });
     CHECK(resource_counts(odd.licenses) == Counts{{"solver", 1}});
     CHECK(odd.gres_on_each_node == Counts{{"scratch", 3}});
     CHECK(std::tuple(odd.memory_mb, odd.memory_is_per_cpu, odd.cpus_on_each_node) == std::tuple(300, false, 2));
@@ -43,10 +43,11 @@ TEST_CASE("resources are counted by name and by type") {
 }
 
 TEST_CASE("GPUs that are asked for by tasks come from scontrol") {
-    std::vector<Job> jobs{{.asks = {.tasks = 5}, .number = 1}, {.number = 2}};
+    const auto five_tasks = std::make_shared<JobRequest>(JobRequest{.tasks = 5});
+    std::vector<Job> jobs{{.asks = five_tasks, .number = 1}, {.asks = five_tasks, .number = 2}};
     add_gpus_by_tasks(jobs, "JobId=1 JobName=two\nlines StdOut=/dev/null NtasksPerTRES=2 \nJobId=2 JobName=plain\n");
-    CHECK(jobs[0].asks.gres_in_all == Counts{{"gpu", 3}});
-    CHECK(jobs[1].asks.gres_in_all.empty());
+    CHECK(jobs[0].asks->gres_in_all == Counts{{"gpu", 3}});
+    CHECK(jobs[1].asks->gres_in_all.empty());
 }
 
 } // namespace slurmwright::testing

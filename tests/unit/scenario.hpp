@@ -153,14 +153,20 @@ private:
     std::string release_;
 };
 
-inline Job running(const std::string& nodes) {
-    return {
-        .id = "7", .state = "RUNNING", .nodes = nodes, .asks = {.user = "ada", .partitions = "compute"}, .number = 7};
+// A request of the job's own, to change.
+inline JobRequest& asks(Job& job) {
+    const auto own = std::make_shared<JobRequest>(*job.asks);
+    job.asks = own;
+    return *own;
 }
 
 inline Job pending() {
-    return {
-        .id = "8", .state = "PENDING", .asks = {.user = "ada", .partitions = "compute", .minutes = 60}, .number = 8};
+    const JobRequest request{.user = "ada", .partitions = "compute", .minutes = 60};
+    return {.id = "8", .state = "PENDING", .asks = std::make_shared<JobRequest>(request), .number = 8};
+}
+
+inline Job running(const std::string& nodes) {
+    return {.id = "7", .state = "RUNNING", .nodes = nodes, .asks = pending().asks, .number = 7};
 }
 
 } // namespace slurmwright::testing

@@ -56,18 +56,18 @@ TEST_CASE("a change is refused for the waiting job that could never start, and f
     auto cluster = equipped();
     cluster.options[Json::json_pointer(place)] = value;
     cluster.queue.groups["ada"] = {"staff"};
-    auto& asks = cluster.queue.jobs[0].asks;
-    asks.origin = "ctl";
-    asks.memory_mb = 100;
+    auto& request = asks(cluster.queue.jobs[0]);
+    request.origin = "ctl";
+    request.memory_mb = 100;
     CHECK(cluster.refusal().empty());
-    ask(asks);
+    ask(request);
     CHECK_THAT(cluster.refusal(), Contains("1 pending job: 8") && Contains(cause));
 }
 
 TEST_CASE("a job that could not start before the change does not hold it back") {
     auto cluster = equipped();
     cluster.options["nodegroups"][0]["ram_mb"] = 4000;
-    cluster.queue.jobs[0].asks.memory_mb = 50000;
+    asks(cluster.queue.jobs[0]).memory_mb = 50000;
     CHECK(cluster.refusal().empty());
 }
 
@@ -85,7 +85,7 @@ TEST_CASE("a job without a time limit of its own takes the new one, as only the 
     cluster.options["job_maxtime"] = 30;
     CHECK_THAT(cluster.refusal(), Contains("MaxTime"));
     auto twin = pending();
-    twin.asks.minutes = 30;
+    asks(twin).minutes = 30;
     cluster.queue.rehearsed = {.jobs = {{twin.number, twin}}};
     CHECK(cluster.refusal().empty());
 }
@@ -101,7 +101,7 @@ TEST_CASE("enforcement strands the jobs that the database does not allow") {
     CHECK(cluster.refusal().empty());
     cluster.options["config"]["AccountingStorageEnforce"] = "safe";
     CHECK_THAT(cluster.refusal(), Contains("MaxWall=00:30:00 of user ada"));
-    cluster.queue.jobs[0].asks.user = "bob";
+    asks(cluster.queue.jobs[0]).user = "bob";
     CHECK_THAT(cluster.refusal(), Contains("their users have none"));
 }
 
@@ -112,7 +112,7 @@ TEST_CASE("a limit that was raised with scontrol is shown, and guarded in any ch
     cluster.controller.partitions["compute"] = "UP";
     CHECK(cluster.warnings().empty());
     live["maxtime"] = "90-00:00:00";
-    cluster.queue.jobs[0].asks.minutes = 100000;
+    asks(cluster.queue.jobs[0]).minutes = 100000;
     CHECK_THAT(cluster.warnings(), Contains("MaxTime of the partition compute is 90-00:00:00, not 60-0"));
     CHECK(cluster.steps().empty());
     cluster.options["config"]["KillWait"] = 41;

@@ -55,7 +55,7 @@ bool prepare_accounts(System& system, const DeclaredAccounts& declared, const Co
 // A held job that excludes a node which is gone could never be released: Slurm turns down every update of it but this.
 void forget_exclusions(const SlurmClient& client, const Strings& removed) {
     for (const auto& job : client.queue().jobs) {
-        const auto excluded = job.held && !job.is_allocated() ? listed_hosts(job.asks.excluded_nodes) : Strings{};
+        const auto excluded = job.held && !job.is_allocated() ? listed_hosts(job.asks->excluded_nodes) : Strings{};
         if (const auto kept = without(excluded, removed); kept != excluded) {
             const Strings argv{"scontrol", "update", fmt::format("JobId={}", job.number),
                                "ExcNodeList=" + fold_hostlist(kept)};

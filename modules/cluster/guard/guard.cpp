@@ -23,7 +23,7 @@ std::string way_forward(const Risk& risk, const std::string& variable) {
 
 void add_job(Risk& risk, const Job& job, const Workload& workload) {
     constexpr std::size_t most_evidence = 3;
-    (job.is_allocated() ? risk.running : risk.pending).push_back(fmt::format("{} ({})", job.id, job.asks.user));
+    (job.is_allocated() ? risk.running : risk.pending).push_back(fmt::format("{} ({})", job.id, job.asks->user));
     if (workload.rehearsed && workload.rehearsed->logged.contains(job.number) && risk.evidence.size() < most_evidence &&
         (!workload.fate_of(job).loss.empty() || workload.rehearsed->crowded.contains(job.number))) {
         risk.evidence.push_back("rehearsal: " + workload.rehearsed->logged.at(job.number));

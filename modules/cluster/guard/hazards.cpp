@@ -64,8 +64,8 @@ public:
             return;
         }
         const auto threatens = [gone = NodeSet(removed)](const Job& job, const Workload& workload) {
-            const auto* reservation = workload.reservation(job.asks.reservation);
-            return gone.meets(job.nodes) || gone.meets(job.asks.required_nodes) ||
+            const auto* reservation = workload.reservation(job.asks->reservation);
+            return gone.meets(job.nodes) || gone.meets(job.asks->required_nodes) ||
                    (!job.is_allocated() && reservation != nullptr && gone.covers(reservation->nodes));
         };
         hazards.push_back({"Removing " + shortened(fold_hostlist(removed)), threatens, removed});
@@ -92,13 +92,13 @@ public:
                 continue;
             }
             const auto threatens = [name](const Job& job, const Workload& workload) {
-                const auto* reservation = workload.reservation(job.asks.reservation);
+                const auto* reservation = workload.reservation(job.asks->reservation);
                 const auto may_be_its = [&](const Strings& list) {
-                    return contains(list, name) && contains(list, job.asks.partitions);
+                    return contains(list, name) && contains(list, job.asks->partitions);
                 };
                 const bool may_list_it = job.is_allocated() && workload.fate_of(job).kept == nullptr &&
                                          std::ranges::any_of(workload.partition_lists, may_be_its);
-                return contains(split(job.asks.partitions, ','), name) || may_list_it ||
+                return contains(split(job.asks->partitions, ','), name) || may_list_it ||
                        (!job.is_allocated() && reservation != nullptr && reservation->partition == name);
             };
             const bool by_hand = before_.partition(name) == nullptr;
@@ -169,7 +169,7 @@ public:
         if (!other_gres.empty()) {
             auto hazard = running_jobs_on(other_gres, "Changing the GRES of " + shortened(fold_hostlist(other_gres)));
             hazard.threatens = [runs_there = hazard.threatens](const Job& job, const Workload& workload) {
-                return (!job.asks.gres_on_each_node.empty() || job.asks.exclusive) && runs_there(job, workload);
+                return (!job.asks->gres_on_each_node.empty() || job.asks->exclusive) && runs_there(job, workload);
             };
             hazard.needs.gpus_by_tasks = true;
             hazards.push_back(std::move(hazard));
@@ -215,7 +215,7 @@ public:
         under_srun("Adding " + shortened(fold_hostlist(added)), false, added);
         auto& hazard = hazards.back();
         hazard.threatens = [partitions, waits = hazard.threatens](const Job& job, const Workload& workload) {
-            const auto listed = words(job.asks.partitions, ",");
+            const auto listed = words(job.asks->partitions, ",");
             return waits(job, workload) && std::ranges::find_first_of(listed, partitions) != listed.end();
         };
         hazard.change += ", which a waiting srun could be given and cannot reach,";
@@ -249,7 +249,7 @@ public:
             const bool is_crowded = workload.fate_of(job).kept != nullptr
                                         ? workload.rehearsed->crowded.contains(job.number)
                                         : job.state == "SUSPENDED" && !job.held;
-            return is_crowded && contains(changed, job.asks.partitions);
+            return is_crowded && contains(changed, job.asks->partitions);
         };
         if (!changed.empty()) {
             hazards.push_back({.change = "Changing how CPUs are shared, which Slurm could not free again,",
@@ -272,8 +272,8 @@ public:
             }
         }
         const auto threatens = [shorter, allowance, &after = after_](const Job& job, const Workload& workload) {
-            return job.state == "RUNNING" && job.ends > 0 && contains(shorter, job.asks.partitions) &&
-                   job.ends < workload.now - allowance(after, job.asks.partitions);
+            return job.state == "RUNNING" && job.ends > 0 && contains(shorter, job.asks->partitions) &&
+                   job.ends < workload.now - allowance(after, job.asks->partitions);
         };
         if (!shorter.empty()) {
             hazards.push_back({"Lowering OverTimeLimit", threatens});
@@ -336,7 +336,7 @@ public:
     void under_srun(const std::string& change, bool running_too, const Strings& nodes = {}) {
         const auto threatens = [running_too, anywhere = nodes.empty(), set = NodeSet(nodes)](const Job& job,
                                                                                              const Workload&) {
-            const auto& asks = job.asks;
+            const auto& asks = *job.asks;
             const bool goes_elsewhere = !anywhere && !set.meets(asks.required_nodes) &&
                                         std::ssize(listed_hosts(asks.required_nodes)) >= asks.most_nodes;
             return asks.interactive && (running_too || !job.is_allocated()) && !goes_elsewhere;

@@ -81,8 +81,8 @@ Hazard rehearsed_hazard(const Workload& workload, const LiveNodes& live) {
         if (fate.is_unknown() && on_them(job, all)) {
             return fmt::format("slurmctld lost {} in the rehearsal", list);
         }
-        return !job.is_allocated() && contains(gone, job.asks.reservation)
-                   ? fmt::format("slurmctld dropped their reservation {} in the rehearsal", job.asks.reservation)
+        return !job.is_allocated() && contains(gone, job.asks->reservation)
+                   ? fmt::format("slurmctld dropped their reservation {} in the rehearsal", job.asks->reservation)
                    : "";
     };
     Hazard hazard{.change = "This change", .nodes = down, .why = why};

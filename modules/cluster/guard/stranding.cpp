@@ -113,15 +113,15 @@ public:
         }
         // What the user left open, the rehearsal has filled in anew.
         const auto* twin = workload.fate_of(job).kept;
-        const auto& rehearsed = twin != nullptr ? twin->asks : job.asks;
-        const auto& key = std::tie(job.asks, rehearsed.minutes, rehearsed.most_nodes);
+        const auto& rehearsed = *(twin != nullptr ? twin : &job)->asks;
+        const std::tuple key(job.asks, rehearsed.minutes, rehearsed.most_nodes);
         if (const auto found = judged_.find(key); found != judged_.end()) {
             return found->second;
         }
-        auto later = job.asks;
+        auto later = *job.asks;
         later.minutes = rehearsed.minutes;
         later.most_nodes = rehearsed.most_nodes;
-        const bool fits_now = obstacle(before_, job.asks, workload).empty();
+        const bool fits_now = obstacle(before_, *job.asks, workload).empty();
         return judged_.emplace(key, fits_now ? later_obstacle(later, workload) : "").first->second;
     }
 
@@ -178,7 +178,7 @@ private:
 
     Offer before_;
     Offer after_;
-    std::map<std::tuple<JobRequest, std::int64_t, std::int64_t>, std::string, std::less<>> judged_;
+    std::map<std::tuple<std::shared_ptr<const JobRequest>, std::int64_t, std::int64_t>, std::string> judged_;
 };
 
 } // namespace

@@ -5,6 +5,7 @@
 #include "cluster/observe/rehearsal.hpp"
 #include "cluster/state/request.hpp"
 #include "daemons/probe.hpp"
+#include "diagnose/failure_table.hpp"
 #include "slurm/hostlist.hpp"
 #include "system/files.hpp"
 
@@ -116,8 +117,8 @@ void Lookout::rehearse_change() {
     if (rehearsal.failure) {
         // If the files that the live controller runs on fail there too, it is the sandbox that they do not suit.
         const bool is_known = !state_.serving || (state_.loaded && state_.unloaded.empty());
-        const bool fails_anyway =
-            is_known && state_.serving && (before_.files == after_.files || !rehearse(system_, state_, before_).result);
+        const bool fails_anyway = is_known && state_.serving && !traits_of(rehearsal.failure->kind).holds_anywhere &&
+                                  (before_.files == after_.files || !rehearse(system_, state_, before_).result);
         if (!fails_anyway && (is_known || change_.on_busy != OnBusy::force)) {
             rehearsal.failure->now = "The live controller was not touched.";
             throw Failure(*rehearsal.failure);
@@ -172,9 +173,9 @@ void Lookout::read_for_hazards() {
         add_gpus_by_tasks(jobs, client.ask({"scontrol", "--all", "--oneliner", "show", "jobs"}));
     }
     for (const auto& job : is_needed(&Questions::groups) ? std::span(jobs) : std::span<Job>()) {
-        if (!job.is_allocated() && !workload_.groups.contains(job.asks.user)) {
-            workload_.groups[job.asks.user] =
-                words(system_.run({{"id", "--groups", "--name", "--", job.asks.user}}).out);
+        if (!job.is_allocated() && !workload_.groups.contains(job.asks->user)) {
+            workload_.groups[job.asks->user] =
+                words(system_.run({{"id", "--groups", "--name", "--", job.asks->user}}).out);
         }
     }
     if (is_needed(&Questions::out_of_reach)) {
@@ -189,7 +190,7 @@ void Lookout::read_for_hazards() {
                                  : Accounts{};
     }
     const auto newest = last_change(jobs, [&](const Job& job) {
-        const auto goes = [&](const Hazard& hazard) { return contains(hazard.partitions, job.asks.partitions); };
+        const auto goes = [&](const Hazard& hazard) { return contains(hazard.partitions, job.asks->partitions); };
         return job.is_allocated() && workload_.fate_of(job).kept == nullptr && std::ranges::none_of(hazards_, goes);
     });
     if (newest > 0 && is_needed(&Questions::partition_lists)) {
