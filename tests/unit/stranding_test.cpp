@@ -1,3 +1,4 @@
+#include "cluster/guard/partition_settings.hpp"
 #include "scenario.hpp"
 
 namespace slurmwright::testing {
@@ -103,6 +104,15 @@ TEST_CASE("enforcement strands the jobs that the database does not allow") {
     CHECK_THAT(cluster.refusal(), Contains("MaxWall=00:30:00 of user ada"));
     asks(cluster.queue.jobs[0]).user = "bob";
     CHECK_THAT(cluster.refusal(), Contains("their users have none"));
+}
+
+TEST_CASE("a partition as Slurm shows it has not drifted from the line that it was read from") {
+    ControllerState state;
+    state.partition_fields = parse_partitions("PartitionName=a AllowGroups=ALL QoS=N/A DefaultTime=00:02:00 Nodes=c0 "
+                                              "MaxTime=UNLIMITED PriorityJobFactor=60 PriorityTier=60 MinNodes=0");
+    const auto loaded =
+        config_from("NodeName=c0\nPartitionName=a Nodes=c0 DefaultTime=1:30 PriorityTier=9 Priority=60\n");
+    CHECK_THAT(partition_drift(loaded, state), Catch::Equals(Strings{}));
 }
 
 TEST_CASE("a limit that was raised with scontrol is shown, and guarded in any change") {

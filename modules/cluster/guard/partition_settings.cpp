@@ -43,10 +43,8 @@ Fields settings_from(const Config& config, const Fields& fields) {
         }
     };
     for (const auto& [key, neutral] : compared_keys) {
-        take(key, fields, lower(key));
-    }
-    for (const std::string key : {"PriorityJobFactor", "PriorityTier"}) {
-        take(key, fields.contains(lower(key)) ? Fields{} : fields, "priority");
+        // The old key Priority sets both of its successors.
+        take(key, fields, key.starts_with("Priority") && fields.contains("priority") ? "priority" : lower(key));
     }
     for (const std::string kind : {"DefMemPer", "MaxMemPer"}) {
         if (!settings.contains(kind + "CPU") && !settings.contains(kind + "Node")) {
