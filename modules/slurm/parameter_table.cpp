@@ -183,7 +183,7 @@ constexpr auto slurm_key_rows = std::to_array<Parameter>({
     {.name = "MaxMemPerNode", .kind = Kind::number},
     slurmctld_loads({.name = "MaxNodeCount", .kind = Kind::number, .since = {22, 5}}),
     {.name = "MaxStepCount", .kind = Kind::number},
-    {.name = "MaxTasksPerNode", .kind = Kind::number},
+    {.name = "MaxTasksPerNode", .kind = Kind::number, .fallback = "512"},
     {.name = "MCSParameters"},
     {.name = "MCSPlugin", .kind = Kind::word},
     {.name = "MemLimitEnforce", .until = {20, 11}},

@@ -101,8 +101,10 @@ void hide_sockets(const std::string& socket_table, const Strings& kept_folders) 
         }
     }
     for (const auto& path : paths) {
-        if (std::error_code gone; !is_within_any(path, kept_folders) && fs::is_socket(path, gone)) {
-            mount_at(path, "/dev/null", nullptr, MS_BIND);
+        if (std::error_code gone; !is_within_any(path, kept_folders) && fs::is_socket(path, gone) &&
+                                  ::mount("/dev/null", path.c_str(), nullptr, MS_BIND, nullptr) != 0 &&
+                                  errno != ENOENT) {
+            fail_with_errno("hide", path);
         }
     }
 }

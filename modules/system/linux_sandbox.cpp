@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -59,6 +60,7 @@ std::vector<char*> as_c_strings(Strings& texts) {
 // or for that of the line.
 [[noreturn]] void be_first_process(System& system, const SandboxPlan& plan, const Descriptor& line,
                                    const Descriptor& log) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL); // for as long as it does not yet watch the line
     try {
         isolate(system, plan);
         std::ignore = std::signal(SIGCHLD, [](int) { ::_exit(EXIT_SUCCESS); });

@@ -151,6 +151,10 @@ TEST_CASE("changes whose harm shows later are refused for just the jobs that the
         cluster.options["nodegroups"][0]["node_params"] = {{"NodeAddr", "c[0-1]-ib"}};
         cluster.queue.out_of_reach = {"c0"};
     }
+    SECTION("fewer tasks on a node") {
+        cluster.options["config"]["MaxTasksPerNode"] = 2;
+        asks(job).tasks = 3;
+    }
     SECTION("no room for a dynamic node") {
         cluster.options["config"]["MaxNodeCount"] = 3;
         cluster.controller.nodes["d0"] = {.name = "d0", .state = "MIXED+DYNAMIC_NORM", .slurmd_started = 1};

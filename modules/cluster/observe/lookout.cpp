@@ -25,6 +25,11 @@ std::int64_t last_change(const std::vector<Job>& jobs, Wanted wanted) {
     return newest;
 }
 
+std::string not_rehearsed(System& system, const std::string& obstacle) {
+    return fmt::format("The change was not rehearsed on {}, so the guard goes by its table alone. {}.",
+                       system.hostname(), obstacle);
+}
+
 // The queue of a controller that is down, as a slurmctld would find it.
 Queue queue_of(const Rehearsed& rehearsed) {
     Queue queue{.reservations = rehearsed.reservations};
@@ -57,11 +62,14 @@ Lookout::Lookout(System& system, const ControllerState& state, const Config& bef
 
 std::vector<Risk> Lookout::look() {
     if (!state_.serving) {
-        const auto present = rehearse(system_, state_, before_).result;
-        if (!present) {
+        const auto present = rehearse(system_, state_, before_);
+        if (!present.obstacle.empty()) {
+            warnings.push_back(not_rehearsed(system_, present.obstacle));
+        }
+        if (!present.result) { // the change may be what lets it start again
             return {};
         }
-        workload_ = {queue_of(*present)};
+        workload_ = {queue_of(*present.result)};
     } else if (read_queue(); digest_ == change_.guard.cleared) {
         std::ranges::transform(workload_.jobs, std::inserter(cleared_, cleared_.end()), &Job::fingerprint);
         return {};
@@ -127,8 +135,7 @@ void Lookout::rehearse_change() {
                                          fails_anyway ? ", on its present files either" : "", rehearsal.failure->cause);
     }
     if (!workload_.rehearsed) {
-        warnings.push_back(fmt::format("The change was not rehearsed on {}, so the guard goes by its table alone. {}.",
-                                       system_.hostname(), rehearsal.obstacle));
+        warnings.push_back(not_rehearsed(system_, rehearsal.obstacle));
         return;
     }
     // A job that ended of itself in the meantime is no loss.

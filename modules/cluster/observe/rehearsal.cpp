@@ -47,10 +47,17 @@ Strings needed_socket_folders(const Config& config) {
     return folders;
 }
 
+// A site's unit may start it through a program of its own.
+std::string slurmctld_program(System& system) {
+    const auto& name = name_of(DaemonId::slurmctld);
+    const auto program = read_unit(system, name).program;
+    return program.ends_with("/" + name) ? program : system.find_program(name);
+}
+
 SandboxPlan plan_sandbox(System& system, const ControllerState& state, const Config& config, const std::string& conf) {
     constexpr std::size_t key_size = 64;
     const Access own{config.value("SlurmUser") + ":", 0600};
-    SandboxPlan plan{.argv = {read_unit(system, name_of(DaemonId::slurmctld)).program, "-D", "-f", state.conf_path},
+    SandboxPlan plan{.argv = {slurmctld_program(system), "-D", "-f", state.conf_path},
                      .environment = {{"SLURM_CONF", state.conf_path}},
                      .folders = {{rehearsal_state_folder, own}, {"/run/slurmctld", own}, {"/run/slurm", own}},
                      .socket_folders = needed_socket_folders(config)};
@@ -148,7 +155,7 @@ Rehearsal rehearse(System& system, const ControllerState& state, const Config& c
         return {.obstacle = "munged does not answer"};
     }
     if (!config.faults.empty()) {
-        return {.obstacle = "the files have a fault: " + config.faults[0].problem};
+        return {.obstacle = "The files have a fault: " + config.faults[0].problem};
     }
     try {
         const Stopwatch clock(system);
