@@ -66,7 +66,8 @@ private:
         if (is_any("JobCompType", {"mysql", "elasticsearch", "kafka", "lua"})) {
             dropped_.emplace_back("jobcomptype");
         }
-        own_.push_back({"JobCompLoc", is_any("JobCompType", {"script"}) ? do_nothing_ : "/var/log/completed"});
+        own_.push_back(
+            {"JobCompLoc", is_any("JobCompType", {"script"}) ? do_nothing_ : rehearsal_state_folder + "/completed"});
         if (is_any("BurstBufferType", {"lua", "datawarp"})) {
             dropped_.emplace_back("burstbuffertype");
         }

@@ -45,6 +45,16 @@ def test_files_that_cannot_start_never_reach_the_controller(draft, witness, job,
     assert witness.job_state(job) == "RUNNING"
 
 
+def test_a_script_that_fails_only_in_the_sandbox_can_be_forced(site, draft, witness):
+    with_script(draft, 'assert(io.open("/run/sshd"), "in the sandbox")\n' + HOOKS)
+    assert draft.fail().missing("in the sandbox", "set openhpc_on_busy to force") == []
+
+    draft.deploy("--extra-vars=openhpc_on_busy=force")
+
+    assert witness.live("JobSubmitPlugins") == "lua"
+    site.deploy()
+
+
 def test_the_modules_and_the_handler_rehearse_too(cluster, site, witness, job, fault):
     controller, before = cluster["ctl"], witness.invocations()
     text = controller.output("cat /etc/slurm/slurm.conf") + "\nSchedulerType=sched/nosuch\n"

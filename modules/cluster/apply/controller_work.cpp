@@ -52,17 +52,18 @@ bool prepare_accounts(System& system, const DeclaredAccounts& declared, const Co
     return false;
 }
 
-// A held job that excludes a node which is gone could never be released: Slurm turns down every update of it but this.
-void forget_exclusions(const SlurmClient& client, const Strings& removed) {
-    for (const auto& job : client.queue().jobs) {
+// Slurm turns down every update of a job that excludes a node which is gone, so a held one could never be released.
+// Returns the jobs that it changed.
+Strings forget_exclusions(const SlurmClient& client, const Strings& removed) {
+    Strings changed;
+    for (const auto& job : removed.empty() ? std::vector<Job>{} : client.queue().jobs) {
         const auto excluded = job.held && !job.is_allocated() ? listed_hosts(job.asks->excluded_nodes) : Strings{};
         if (const auto kept = without(excluded, removed); kept != excluded) {
-            const Strings argv{"scontrol", "update", fmt::format("JobId={}", job.number),
-                               "ExcNodeList=" + fold_hostlist(kept)};
-            spdlog::info("{}", shortened(join(argv, " ")));
-            std::ignore = client.run(argv); // it may have been cancelled since
+            client.update({fmt::format("JobId={}", job.number), "ExcNodeList=" + fold_hostlist(kept)});
+            changed.push_back(job.id);
         }
     }
+    return changed;
 }
 
 // job_state goes last, so that a copy which is cut short never passes for a whole one.
@@ -162,6 +163,17 @@ void ControllerWork::guard() {
             spdlog::warn("Forced: {}", replace_all(loss, "would lose", "loses"));
         }
     }
+    if (order_.wave != Wave::controller || !guarded.waiting_for.empty() || !state_.serving ||
+        state_.daemon().release() < reconfigure_by_exec) {
+        return;
+    }
+    const auto removed =
+        without(Config::of(state_.previous()).node_names(), sorted_unique(Config::of(next_).node_names()));
+    if (const auto jobs = forget_exclusions(client_for(system_, state_), sorted_unique(removed)); !jobs.empty()) {
+        result_.outcome.changed = true;
+        result_.outcome.lasting.push_back("taking the removed nodes off what is excluded by the jobs " +
+                                          prose_list(jobs));
+    }
 }
 
 void ControllerWork::start_previous() {
@@ -240,17 +252,10 @@ void ControllerWork::load(const Step& step) {
     if (const auto unseen = listed_hosts(change_.unseen_nodes); step.is<Reconfigure>() && !unseen.empty()) {
         await_nodes(SlurmClient(system_, Config::settings_of(next_)), {.optional = unseen});
     }
-    const auto removed = has_step<Guard>(order_.steps) ? without(Config::of(state_.previous()).node_names(),
-                                                                 sorted_unique(Config::of(next_).node_names()))
-                                                       : Strings{};
     host_.take(step);
     result_.outcome.loaded = true;
     note_loaded(true);
-    const SlurmClient client(system_, Config::settings_of(state_.record.loaded));
-    restore_partition_states(client, state_.record);
-    if (!removed.empty() && state_.daemon().release() >= reconfigure_by_exec) {
-        forget_exclusions(client, sorted_unique(removed));
-    }
+    restore_partition_states(SlurmClient(system_, Config::settings_of(state_.record.loaded)), state_.record);
 }
 
 void ControllerWork::note_loaded(bool from_disk) {

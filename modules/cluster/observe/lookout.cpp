@@ -123,16 +123,22 @@ void Lookout::rehearse_change() {
         workload_.rehearsed = std::move(rehearsal.result);
     }
     if (rehearsal.failure) {
+        auto& failure = *rehearsal.failure;
+        const bool is_certain = traits_of(failure.kind).holds_anywhere;
         // If the files that the live controller runs on fail there too, it is the sandbox that they do not suit.
-        const bool is_known = !state_.serving || (state_.loaded && state_.unloaded.empty());
-        const bool fails_anyway = is_known && state_.serving && !traits_of(rehearsal.failure->kind).holds_anywhere &&
+        const bool fails_anyway = !is_certain && state_.serving && state_.loaded && state_.unloaded.empty() &&
                                   (before_.files == after_.files || !rehearse(system_, state_, before_).result);
-        if (!fails_anyway && (is_known || change_.on_busy != OnBusy::force)) {
-            rehearsal.failure->now = "The live controller was not touched.";
-            throw Failure(*rehearsal.failure);
+        if (is_certain || (!fails_anyway && change_.on_busy != OnBusy::force)) {
+            const auto& variable = change_.on_busy_variable;
+            failure.now = "The live controller was not touched.";
+            if (!is_certain) {
+                failure.now += fmt::format(" If only the sandbox is the cause, set {}force.",
+                                           variable.empty() ? "" : variable + " to ");
+            }
+            throw Failure(failure);
         }
         rehearsal.obstacle = fmt::format("slurmctld does not start in the sandbox{}: {}",
-                                         fails_anyway ? ", on its present files either" : "", rehearsal.failure->cause);
+                                         fails_anyway ? ", on its present files either" : "", failure.cause);
     }
     if (!workload_.rehearsed) {
         warnings.push_back(not_rehearsed(system_, rehearsal.obstacle));
