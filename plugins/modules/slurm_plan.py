@@ -143,6 +143,14 @@ options:
     description: 'For the role: the same for every other on the control machine.'
     type: list
     elements: raw
+  role_variables:
+    description: 'For the role: the names of the variables that it reads.'
+    type: list
+    elements: raw
+  variable_names:
+    description: 'For the role: the names of all that the controller has.'
+    type: list
+    elements: raw
   state:
     description: 'For the role: the run that this plan takes back.'
     type: dict
