@@ -140,7 +140,7 @@ RECORDS = [
     Setting("Features", "fast", r"AvailableFeatures=\S*fast\S*", f"{SRUN} --constraint=fast true", Scope.node),
     *plain(
         Scope.partition, AllocNodes="ctl", AllowAccounts="root", AllowGroups="root",
-        Alternate="main", DefaultTime="02:00:00", DefMemPerNode=80, DisableRootJobs="NO",
+        Alternate="main", DefaultTime="02:00:00", DefMemPerNode=80, DisableRootJobs="YES",
         GraceTime=30, Hidden="YES", LLN="YES", MaxCPUsPerNode=2,
         MaxCPUsPerSocket=2, MaxMemPerNode=800, MaxNodes=4, MaxTime="90-00:00:00", MinNodes=1,
         OverTimeLimit=6, PriorityJobFactor=5, PriorityTier=3, ReqResv="YES", RootOnly="YES", PreemptMode="OFF",

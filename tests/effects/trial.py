@@ -26,6 +26,7 @@ JOBS = (
     JobKind("pending", "--mem=50 --time=600 -p main --begin=now+1day", state="PENDING"),
     JobKind("waiting srun", "--mem=50 --time=600 -p main --hold", "srun", state="PENDING"),
 )
+OPEN_TO_ROOT = {"DisableRootJobs": "NO"}
 NODES_BY_RECONFIGURE = "24.11"
 PATIENCE = 20
 # The hosts come with their packages.
@@ -91,7 +92,7 @@ class Trial:
             if effect in (Effect.restart_all, Effect.stop_all):
                 starts |= {(node, "slurmd") for node in self.site.nodes}
             # The partition's own settings would keep a waiting job out, and later a new one too.
-            is_tuned = bool(self.site.vars["openhpc_partitions"][1]["partition_params"])
+            is_tuned = self.site.vars["openhpc_partitions"][1]["partition_params"] != OPEN_TO_ROOT
             flags = {"running": f"-N{len(self.site.nodes)} -p {'main' if is_tuned else 'tuned'}"}
             self._play(lambda site: [setting.declare(site) for setting in settings], starts, in_the_way, flags)
             after = self._shown()
@@ -168,8 +169,8 @@ class Trial:
             {"name": "spare"},
         ]
         site.vars["openhpc_partitions"] = [
-            {"name": "main", "nodegroups": ["compute"], "partition_params": {"DisableRootJobs": "NO"}},
-            {"name": "tuned", "nodegroups": ["compute"], "default": "NO", "partition_params": {}},
+            {"name": "main", "nodegroups": ["compute"], "partition_params": {**OPEN_TO_ROOT}},
+            {"name": "tuned", "nodegroups": ["compute"], "default": "NO", "partition_params": {**OPEN_TO_ROOT}},
         ]
         return site
 

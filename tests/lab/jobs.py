@@ -50,7 +50,7 @@ class Jobs:
     def submit(self, kinds: Sequence[JobKind]) -> list[str]:
         """Returns their names once each is in its state. `$last` in the flags is the id of the batch job before."""
         named = {f"job{next(NUMBERS)}": kind for kind in kinds}
-        self.controller.output("set -e\n" + "\n".join(_submission(name, kind) for name, kind in named.items()))
+        self.controller.output("sh -e", "\n".join(_submission(name, kind) for name, kind in named.items()))
         self.alive |= named
 
         def has_arrived() -> bool:
