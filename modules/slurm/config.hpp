@@ -77,6 +77,10 @@ public:
     // The value of a slurm.conf key, or what its absence means.
     [[nodiscard]] std::string value(std::string_view key) const;
     [[nodiscard]] bool has_flag(std::string_view key, std::string_view flag) const;
+    [[nodiscard]] bool counts_memory() const {
+        const auto selects = lower(value("SelectTypeParameters"));
+        return contains(selects, "memory") || selects.empty();
+    }
     [[nodiscard]] bool uses_slurmdbd() const { return contains(lower(value("AccountingStorageType")), "slurmdbd"); }
     [[nodiscard]] bool uses_munge() const { return contains(authentication(), "/munge"); }
     [[nodiscard]] bool uses_slurm_key() const { return contains(authentication(), "/slurm"); }

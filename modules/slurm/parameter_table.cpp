@@ -262,7 +262,7 @@ constexpr auto slurm_key_rows = std::to_array<Parameter>({
     slurmctld_loads({.name = "SchedulerType", .kind = Kind::word, .fallback = "sched/backfill"}),
     {.name = "ScronParameters", .kind = Kind::flags},
     with_empty_queue(slurmd_loads({.name = "SelectType", .kind = Kind::word})),
-    slurmctld_loads({.name = "SelectTypeParameters", .kind = Kind::flags}),
+    with_idle_nodes(slurmctld_loads({.name = "SelectTypeParameters", .kind = Kind::flags})),
     slurmd_loads({.name = "SlurmctldAddr"}),
     {.name = "SlurmctldDebug", .kind = Kind::word},
     slurmd_loads({.name = "SlurmctldHost"}),

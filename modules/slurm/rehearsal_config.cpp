@@ -29,9 +29,12 @@ public:
                 {"SlurmdTimeout", "0"},
                 // Slurm takes the first of each. A job that it started here would fail, and look lost.
                 {"SchedulerParameters", "sched_interval=-1,bf_interval=-1," + config.value("SchedulerParameters")}};
-        dropped_ = {
-            "controlmachine",   "controladdr",       "backupcontroller", "backupaddr", "slurmctldaddr",
-            "slurmctldlogfile", "slurmschedlogfile", "nodeaddr",         "bcastaddr",  "communicationparameters"};
+        dropped_ = {"controlmachine", "controladdr",   "backupcontroller",
+                    "backupaddr",     "slurmctldaddr", "slurmctldlogfile",
+                    "nodeaddr",       "bcastaddr",     "communicationparameters"};
+        if (!config.value("SlurmSchedLogFile").empty()) { // SlurmSchedLogLevel demands one
+            own_.push_back({"SlurmSchedLogFile", "/dev/null"});
+        }
         if (config.has_flag("AuthAltTypes", "auth/jwt")) { // the real key may not be written yet
             own_.push_back({"AuthAltParameters", "jwt_key=" + rehearsal_jwt_key});
         }

@@ -181,3 +181,22 @@ def test_slips_in_the_inventory_change_nothing(draft, pending_job, nothing_is_to
     assert moved.fail().missing("On ctl, run `systemctl disable --now slurmctld`") == []
     del moved.groups["retired"]
     assert moved.fail().missing("belong to the controller ctl") == []
+
+
+def test_a_controller_that_moves_as_described_keeps_its_queue(cluster, site, witness, jobs):
+    folder = witness.live("StateSaveLocation")
+    site.vars["openhpc_enable"]["batch"] = "{{ 'hpc_compute' in group_names }}"
+    jobs.submit([held("-w c0")])
+
+    for old, new in (("ctl", "c1"), ("c1", "ctl")):
+        cluster[old].output(f"systemctl disable --now slurmctld; tar -cf /srv/shared/state.tar -C {folder} .")
+        cluster[new].output(f"mkdir -p {folder}; tar -xf /srv/shared/state.tar -C {folder}")
+        site.groups = {"control": [new], "retired": [old], "hpc_compute": ["c0", "c1"]}
+        site.vars["openhpc_slurm_control_host"] = new
+        site.deploy()
+
+        assert cluster["c0"].output("scontrol ping") == f"Slurmctld(primary) at {new} is UP"
+        assert cluster["c0"].output("squeue -h -o %u") == "ada"
+        assert cluster[old].run("systemctl is-enabled slurmctld || systemctl is-active slurmctld").returncode != 0
+
+    assert jobs.finish() == []

@@ -23,9 +23,10 @@ class Change:
     edit: Callable[[Site], object]
     proof: str  # a command on the controller that fails before the change and succeeds after it
     starts: tuple[frozenset[tuple[str, str]], frozenset[tuple[str, str]]] = (NOTHING, NOTHING)  # before, from 24.11
-    refused_for: tuple[str, ...] = ()  # which of the two jobs stand in its way
+    refused_for: tuple[str, ...] = ()  # which of the trial's jobs stand in its way
     job: str = ""  # sbatch options that make the job depend on what changes
     rows: tuple[str, ...] = ()  # the table's rows that this exercises
+    formerly_refused_for: tuple[str, ...] = ()  # before 24.11, in addition
 
 
 def lay_ground(site: Site) -> None:
@@ -123,6 +124,7 @@ CHANGES = [
         f"{SRUN} -N2 true",
         (CONTROLLER | NODE | NEW_NODE, NEW_NODE),
         rows=("slurm NodeName",),
+        formerly_refused_for=("waiting srun",),
     ),
     Change(
         "Remove a node",
@@ -166,7 +168,7 @@ CHANGES = [
         node(CoresPerSocket=4),
         f"{SRUN} -c3 true",
         HARDWARE,
-        BUSY,
+        (*BUSY, "interactive"),
         rows=("node CoresPerSocket",),
     ),
     Change(

@@ -61,6 +61,7 @@ def _changes(observed: dict[str, set[str]]) -> Iterator[str]:
     yield "|---|---|---|---|---|"
     for change in CHANGES:
         guard = f"**refused** for a {change.refused_for[0]} job" if change.refused_for else "applied"
+        guard += "".join(f"; on 22.05 **refused** for a {job}" for job in change.formerly_refused_for)
         cells = (change.title, *map(_daemons, change.starts), guard, _evidence(f"change {change.title}", observed))
         yield f"| {' | '.join(cells)} |"
 

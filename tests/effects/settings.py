@@ -71,8 +71,9 @@ def plugin(key: str, name: str, **beside: str) -> Setting:
 
 def pid_file(key: str, daemon: str) -> Setting:
     """A daemon that runs with --systemd writes none."""
-    path = f"/srv/shared/{daemon}.pid"
-    return Setting(key, path, proof=f"test -s {path} || systemctl cat {daemon} | grep -e --systemd")
+    path = f"/run/{daemon}-moved.pid"
+    proof = f"test -s {path} || systemctl cat {daemon} | grep -e --systemd"
+    return Setting(key, path, proof=on_node(proof) if daemon == "slurmd" else proof)
 
 
 HOOKS = [

@@ -75,9 +75,10 @@ class Trial:
         print(change.title, flush=True)
         with self._noting_failure(change.title):
             require(not self._succeeds(change.proof), "the proof holds before the change")
-            starts = change.starts[self.series >= NODES_BY_RECONFIGURE]
+            is_recent = self.series >= NODES_BY_RECONFIGURE
+            refused_for = change.refused_for + (() if is_recent else change.formerly_refused_for)
             depending = change.refused_for[0] if change.refused_for else "running"
-            self._play(change.edit, starts, change.refused_for, {depending: change.job})
+            self._play(change.edit, change.starts[is_recent], refused_for, {depending: change.job})
             wait_until(lambda: self._succeeds(change.proof), f"`{change.proof}` to succeed", PATIENCE)
             self.observed += [f"change {change.title}", *change.rows]
 

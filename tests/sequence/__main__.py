@@ -5,7 +5,7 @@ import sys
 
 from lab import SUITES
 
-from . import hunt
+from .hunt import FOR_JOBS, hunt
 
 MOST_NEEDLESS = 0.05
 
@@ -25,4 +25,4 @@ for outcome, count in sorted(tally.counts.items()):
     print(f"{count:5} {outcome}")
 print(f"{len(tally.keys):5} keys of the parameter table drawn: {', '.join(sorted(tally.keys))}")
 print(*tally.needless, *(finding.splitlines()[0] for finding in tally.findings), sep="\n")
-sys.exit(bool(tally.findings) or len(tally.needless) > MOST_NEEDLESS * tally.counts["refusals forced"])
+sys.exit(bool(tally.findings) or len(tally.needless) > MOST_NEEDLESS * tally.counts[f"forced after being {FOR_JOBS}"])

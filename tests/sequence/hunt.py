@@ -17,6 +17,7 @@ from .oracle import differences
 from .site import HOSTS, fill_queue, prepare
 
 STEPS_IN_A_ROUND = 10
+FOR_JOBS, FOR_THE_START = "refused for jobs", "refused for a failed start"
 # Leaves the hosts with their packages and their database, and nothing that a daemon or a job has made.
 WIPE = """
 systemctl kill --signal=KILL slurmctld slurmd; systemctl stop slurmctld slurmd slurmdbd; systemctl reset-failed
@@ -36,6 +37,7 @@ class Tally:
 @dataclass(frozen=True)
 class Refusal:
     edits: str
+    outcome: str
     before: Site
     after: Site
 
@@ -72,8 +74,8 @@ class Hunter:
                 if outcome == "applied":
                     site = draft
                     applied.append(edits)
-                elif outcome == "refused for jobs" and dice.random() < self.forced_share:
-                    refusals.append(Refusal(edits, site, draft))
+                elif outcome in (FOR_JOBS, FOR_THE_START) and dice.random() < self.forced_share:
+                    refusals.append(Refusal(edits, outcome, site, draft))
                 if harmed := jobs.harmed():
                     raise LabError("\n".join([f"{edits} ({outcome})", *harmed]))
             count = len(jobs.alive)
@@ -117,7 +119,8 @@ class Hunter:
         print(f"    {_gist(result)}", flush=True)
         if (was_partial or result.changed) and "Nothing was changed" not in result.messages:
             site.play()  # as an admin would, who takes the edit back
-        return "refused for jobs" if re.search(r"Refused: .* would lose", result.messages) else "turned down otherwise"
+        refusals = {FOR_JOBS: r"Refused: .* would lose", FOR_THE_START: "If only the sandbox is the cause"}
+        return next((name for name, words in refusals.items() if re.search(words, result.messages)), "turned down")
 
     def _fuse(self, dice: Random) -> Callable[[], bool]:
         """Most of a play writes nothing, so the fuse is lit by the controller's first write."""
@@ -140,15 +143,24 @@ class Hunter:
             return
         result = refusal.after.play("--extra-vars=openhpc_on_busy=force")
         try:
-            faults = jobs.finish()
+            faults = self._start_faults(result) if refusal.outcome == FOR_THE_START else jobs.finish()
         except LabError as error:
             faults = [str(error)]
         if not faults and result.rc:
             self._count("forced changes that failed anyway", f"{refusal.edits}: {_gist(result)}")
             return
-        self._count("refusals forced", f"{refusal.edits}: {faults[0][:200] if faults else 'NEEDLESS'}")
+        self._count(
+            f"forced after being {refusal.outcome}", f"{refusal.edits}: {faults[0][:200] if faults else 'NEEDLESS'}"
+        )
         if not faults:
             self.tally.needless.append(f"needless in round {seed}: {refusal.edits}: {_gist(result)}")
+
+    def _start_faults(self, forced: PlayResult) -> list[str]:
+        """Before 23.11 a reconfigure can pass with files on which slurmctld would never start again."""
+        if forced.rc:
+            return [_gist(forced)]
+        self.witness.controller.output("systemctl reset-failed; systemctl restart slurmctld && squeue")
+        return []
 
     def _count(self, outcome: str, detail: str) -> None:
         print(f"  {outcome}: {detail}", flush=True)

@@ -25,6 +25,10 @@ REQUESTS = (
     *("--gres=gpu:a:2", "--gpus=1", "-Cfast", "-C'fast|roomy'", "-Lfoo:3", "--exclusive"),
     *("-wc0", "-wc1", "-xc0", "-xc1", "-pside", "-pmain,side", "--time=9000 --time-min=30"),
 )
+RUNNING_REQUESTS = (
+    *("-wc0 -c2", "-wc0 --gres=gpu:1", "-wc0 -n2 --ntasks-per-gpu=1", "-wc1 -pside,main", "-xc1"),
+    *("-wc0 --mem=200", "-wc1 --mem-per-cpu=100 --time=600"),
+)
 
 
 def prepare(cluster: Cluster) -> Site:
@@ -74,7 +78,7 @@ def fill_queue(jobs: Jobs, dice: Random) -> None:
     jobs.controller.output(
         f"scontrol create reservationname=class starttime=now duration=100000 users=ada {RESERVATIONS[reservation]}"
     )
-    runs = dice.choice(["-wc0 -c2", "-wc0 --gres=gpu:1", "-wc0 -n2 --ntasks-per-gpu=1", "-wc1 -pside,main", "-xc1"])
+    runs = dice.choice(RUNNING_REQUESTS)
     is_suspended, has_array = dice.random() < 0.8, dice.random() < 0.8
     jobs.submit(
         [

@@ -84,6 +84,20 @@ TEST_CASE("settings that jobs depend on are refused under them, and work when id
     CHECK_THAT(cluster.refusal(), Contains(key) && Contains("7 (ada)"));
 }
 
+TEST_CASE("memory comes to be counted only when no running job has asked for some") {
+    Scenario cluster(GENERATE("22.05", "24.11"));
+    cluster.options["config"]["SelectTypeParameters"] = "CR_CPU";
+    cluster.queue.jobs = {running("c0"), pending()};
+    auto request = *pending().asks;
+    request.memory_mb = 50;
+    cluster.queue.jobs[0].asks = cluster.queue.jobs[1].asks = std::make_shared<JobRequest>(request);
+    CHECK(cluster.refusal().empty());
+    cluster.options["config"]["SelectTypeParameters"] = "cr_core_memory";
+    CHECK_THAT(cluster.refusal(), Contains("SelectTypeParameters") && Contains("1 running job: 7 (ada)"));
+    cluster.queue.jobs = {running("c0")};
+    CHECK(cluster.refusal().empty());
+}
+
 TEST_CASE("plugins that use no cgroup may change under running jobs") {
     Scenario cluster("22.05");
     cluster.options["config"]["ProctrackType"] = "proctrack/linuxproc";

@@ -64,4 +64,13 @@ TEST_CASE("the rehearsal's slurm.conf has no database, no peer, no address and n
     CHECK(rehearsed.partition("all")->fields == Fields{{"maxtime", "5"}});
 }
 
+TEST_CASE("the rehearsal has a scheduler's log exactly if the site has, since SlurmSchedLogLevel demands one") {
+    const auto log_of = [](const std::string& lines) {
+        const auto text = rehearsal_conf(config_from(lines), "ctl", "/bin/true");
+        return Config(Files{{slurm_conf, text}}).value("SlurmSchedLogFile");
+    };
+    CHECK(log_of("SlurmSchedLogLevel=1\nSlurmSchedLogFile=/site/log\n") == "/dev/null");
+    CHECK(log_of("SlurmSchedLogLevel=1\n").empty());
+}
+
 } // namespace slurmwright::testing

@@ -47,12 +47,11 @@ public:
           outages_(declared_outages(config)) {}
 
     [[nodiscard]] Offer make() {
-        const auto selects = lower(config_.value("SelectTypeParameters"));
         Offer offer{.licenses = resource_counts(config_.value("Licenses")),
                     .enforced = enforced_by(config_),
                     .slurm_user = config_.value("SlurmUser"),
                     .has_accounting = config_.uses_slurmdbd(),
-                    .counts_memory = contains(selects, "memory") || selects.empty(),
+                    .counts_memory = config_.counts_memory(),
                     .release = state_.daemon().release()};
         for (const auto& [name, partition] : config_.partitions) {
             offer.partitions[name] = is_live_ ? live_partition(name) : planned_partition(partition);

@@ -112,7 +112,13 @@ void HazardList::changed_setting(const KeyChange& change) {
         return;
     }
     const auto needs = needs_of(change);
-    if (needs == Needs::no_running_jobs) {
+    if (needs == Needs::no_running_jobs && change.name == "SelectTypeParameters") {
+        // A job that began while memory was not counted holds none, and each step that it starts asks for its share.
+        const auto threatens = [](const Job& job, const Workload&) {
+            return job.is_allocated() && job.asks->memory_mb > 0;
+        };
+        hazards.push_back({text + ", which would leave no memory for further steps,", threatens, before_.node_names()});
+    } else if (needs == Needs::no_running_jobs) {
         running_on(before_.node_names(), text);
     } else if (needs == Needs::empty_queue) {
         hazards.push_back({.change = text, .threatens = every_job, .partitions = partition_names()});
@@ -136,6 +142,7 @@ Needs HazardList::needs_of(const KeyChange& change) const {
     const bool is_harmless =
         (key == "SlurmdSpoolDir" && scope_.spool_may_move) ||
         (key == "SelectType" && sides_with("cons_") == 2) || // cons_res and cons_tres read each other's state
+        (key == "SelectTypeParameters" && (before_.counts_memory() || !after_.counts_memory())) ||
         (key == "PrologFlags" && (prepares_jobs(before_) || !prepares_jobs(after_))) ||
         (tracks_steps && sides_with("cgroup") == 0) || // only cgroups are shared between the steps of a job
         (key.starts_with("Cgroup") && !uses_cgroups(before_));
