@@ -93,14 +93,14 @@ class Jobs:
         wait_until(lambda: all(each.state not in ACTIVE for each in self.records()[name]), f"{name} to end")
         del self.alive[name]
 
-    def finish(self, names: Sequence[str] = ()) -> list[str]:
+    def finish(self, names: Sequence[str] = (), silence: float = SILENCE) -> list[str]:
         """Lets these jobs, or all, go on. Returns each that does not complete, or not exactly once."""
         names = [*(names or self.alive)]
         for name in names:
             (self.folder / f"{name}.go").touch()
         if not (faults := self.harmed()):
             self._release(names)
-            faults = self._await_end(names)
+            faults = self._await_end(names, silence)
         for name in names:
             del self.alive[name]
         return faults
@@ -118,7 +118,7 @@ class Jobs:
         ]
         self.controller.run("\n".join(lines))
 
-    def _await_end(self, names: Sequence[str]) -> list[str]:
+    def _await_end(self, names: Sequence[str], silence: float) -> list[str]:
         left: list[str] = []
         since = time.monotonic()
         while not (faults := self.harmed()):
@@ -133,7 +133,7 @@ class Jobs:
             now = [*dict.fromkeys(now)]
             if [each.split("reason")[0] for each in now] != [each.split("reason")[0] for each in left]:
                 since = time.monotonic()
-            elif time.monotonic() - since > SILENCE:
+            elif time.monotonic() - since > silence:
                 return now
             left = now
             time.sleep(0.3)
