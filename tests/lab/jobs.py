@@ -119,7 +119,7 @@ class Jobs:
         self.controller.run("\n".join(lines))
 
     def _await_end(self, names: Sequence[str], silence: float) -> list[str]:
-        left: list[str] = []
+        progress: list[tuple[str, str]] = []
         since = time.monotonic()
         while not (faults := self.harmed()):
             records = self.records()
@@ -129,13 +129,14 @@ class Jobs:
                 return self._wrong_endings(names)
             if not any("--reservation" in self.alive[name].flags for name in open_names):
                 self.controller.run(END_RESERVATIONS)
-            now = [f"{self.alive[name]}: {each}" for name in open_names for each in records[name]]
-            now = [*dict.fromkeys(now)]
-            if [each.split("reason")[0] for each in now] != [each.split("reason")[0] for each in left]:
-                since = time.monotonic()
+            left = {each: name for name in open_names for each in records[name]}
+            # Jobs that only take turns get nowhere.
+            now = [(each.id, each.state.replace("SUSPENDED", "RUNNING")) for each in left]
+            if sorted(now) != progress:
+                since, progress = time.monotonic(), sorted(now)
             elif time.monotonic() - since > silence:
-                return now
-            left = now
+                stuck = sorted(left, key=lambda each: each.state == "COMPLETED")
+                return [f"{self.alive[left[each]]}: {each}" for each in stuck]
             time.sleep(0.3)
         return faults
 

@@ -17,7 +17,8 @@ from .oracle import differences
 from .site import HOSTS, fill_queue, prepare
 
 STEPS_IN_A_ROUND = 10
-TIME_SLICES = 130  # seconds: jobs that have come to share CPUs take turns, of up to 40 each
+# An srun that asks for its step just as the gang scheduler suspends its job asks again after up to 310 seconds.
+LONGEST_SILENCE = 400
 FOR_JOBS, FOR_THE_START = "refused for jobs", "refused for a failed start"
 # Leaves the hosts with their packages and their database, and nothing that a daemon or a job has made.
 WIPE = """
@@ -80,7 +81,7 @@ class Hunter:
                 if harmed := jobs.harmed():
                     raise LabError("\n".join([f"{edits} ({outcome})", *harmed]))
             count = len(jobs.alive)
-            if faults := jobs.finish(silence=TIME_SLICES):
+            if faults := jobs.finish(silence=LONGEST_SILENCE):
                 nodes = self.witness.controller.output("sinfo -aN -o '%N %t %C %E'")
                 raise LabError("\n".join([*applied, *faults, nodes, jobs.output_of_all()]))
             self.tally.counts["jobs completed"] += count
