@@ -230,7 +230,8 @@ TEST_CASE("a change starts the same daemons, and is refused for the same jobs, a
     const auto before = cluster;
 
     auto report = Play(cluster, declared, {}, calm).finish();
-    CHECK(report.refused() == contains(observed[3], "refused"));
+    // What follows "applied" is about other jobs than this batch job.
+    CHECK(report.refused() == observed[3].starts_with("**refused**"));
     if (report.refused()) {
         cluster.end_jobs();
         report = Play(cluster, declared, {}, calm).finish();

@@ -87,6 +87,8 @@ TEST_CASE("settings that jobs depend on are refused under them, and work when id
 TEST_CASE("memory comes to be counted only when no running job has asked for some") {
     Scenario cluster(GENERATE("22.05", "24.11"));
     cluster.options["config"]["SelectTypeParameters"] = "CR_CPU";
+    cluster.converge();
+    cluster.options["config"]["SelectTypeParameters"] = "CR_Core";
     cluster.queue.jobs = {running("c0"), pending()};
     auto request = *pending().asks;
     request.memory_mb = 50;
