@@ -200,6 +200,29 @@ void add_gpus_by_tasks(std::vector<Job>& jobs, std::string_view output) {
     }
 }
 
+void correct_exclusive(std::vector<Job>& jobs, std::string_view output) {
+    std::map<std::int64_t, bool> holds_nodes;
+    for (const auto line : split(output, '\n')) {
+        if (const auto cells = words(line); cells.size() == 2) {
+            holds_nodes[parse_integer(cells[0]).value_or(0)] = cells[1] == "NODE" || cells[1] == "TOPO";
+        }
+    }
+    std::map<std::shared_ptr<const JobRequest>, std::shared_ptr<const JobRequest>> corrected; // like jobs share one
+    for (auto& job : jobs) {
+        const auto found = holds_nodes.find(job.number);
+        if (found == holds_nodes.end() || found->second == job.asks->exclusive) {
+            continue;
+        }
+        auto& asks = corrected[job.asks];
+        if (!asks) {
+            auto request = *job.asks;
+            request.exclusive = found->second;
+            asks = std::make_shared<const JobRequest>(std::move(request));
+        }
+        job.asks = asks;
+    }
+}
+
 const Reservation* Queue::reservation(const std::string& name) const {
     const auto found = std::ranges::find(reservations, name, &Reservation::name);
     return found == reservations.end() ? nullptr : &*found;

@@ -71,6 +71,8 @@ std::vector<Job> parse_jobs(std::string_view output, std::string_view separator)
 
 // squeue does not show the GPUs that a job asks for with --ntasks-per-gpu. `output` is of scontrol -o show jobs.
 void add_gpus_by_tasks(std::vector<Job>& jobs, std::string_view output);
+// `output` is of squeue with the columns JobID and Exclusive. A job that it does not list stays as it is.
+void correct_exclusive(std::vector<Job>& jobs, std::string_view output);
 
 struct Queue {
     std::vector<Job> jobs;

@@ -22,6 +22,8 @@ struct Version {
 inline constexpr Version reconfigure_by_exec{23, 11};
 // From here on a reconfigure is enough to add or remove nodes.
 inline constexpr Version nodes_by_reconfigure{24, 11};
+// From here on squeue tells by a column of its own, and no longer by OverSubscribe=NO, that a job holds whole nodes.
+inline constexpr Version exclusive_column{26, 5};
 // The tables say nothing about later releases.
 inline constexpr Version newest_known{26, 5};
 

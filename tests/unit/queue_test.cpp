@@ -50,4 +50,17 @@ TEST_CASE("GPUs that are asked for by tasks come from scontrol") {
     CHECK(jobs[1].asks->gres_in_all.empty());
 }
 
+TEST_CASE("on 26.05 only the column Exclusive tells which jobs hold whole nodes") {
+    const auto unshared = std::make_shared<JobRequest>(JobRequest{.exclusive = true});
+    std::vector<Job> jobs;
+    for (const auto number : {1, 2, 3, 4}) {
+        jobs.push_back({.asks = unshared, .number = number});
+    }
+    correct_exclusive(jobs, "1    NO    \n2    NODE  \n3    USER  \n");
+    CHECK_FALSE(jobs[0].asks->exclusive);
+    CHECK(jobs[1].asks->exclusive);
+    CHECK_FALSE(jobs[2].asks->exclusive);
+    CHECK(jobs[3].asks->exclusive);
+}
+
 } // namespace slurmwright::testing

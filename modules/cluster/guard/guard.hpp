@@ -13,7 +13,7 @@ namespace slurmwright {
 struct Questions {
     bool partition_lists = false;
     bool records = false;
-    bool gpus_by_tasks = false;
+    bool held_gres = false;
     bool groups = false;
     bool accounts = false;
     bool out_of_reach = false;

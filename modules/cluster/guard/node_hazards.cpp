@@ -144,7 +144,7 @@ void HazardList::changed_hardware() {
         hazard.threatens = [runs_there = hazard.threatens](const Job& job, const Workload& workload) {
             return (!job.asks->gres_on_each_node.empty() || job.asks->exclusive) && runs_there(job, workload);
         };
-        hazard.needs.gpus_by_tasks = true;
+        hazard.needs.held_gres = true;
         hazards.push_back(std::move(hazard));
     }
 }

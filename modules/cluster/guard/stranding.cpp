@@ -97,7 +97,7 @@ public:
             const bool shrinks = loses_nodes(old, partition);
             if (all || shrinks || !keys.empty() || (old.runs_jobs && !partition.runs_jobs)) {
                 hazard.closes.push_back(name);
-                hazard.needs.gpus_by_tasks |= shrinks && has_gres(old);
+                hazard.needs.held_gres |= shrinks && has_gres(old);
                 hazard.needs.groups |= partition.settings.contains("AllowGroups");
                 hazard.needs.accounts |= std::ranges::any_of(keys, [](const std::string& key) {
                     return key.ends_with("Accounts") || lower(key).ends_with("qos");

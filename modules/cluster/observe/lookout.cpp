@@ -182,8 +182,11 @@ void Lookout::read_for_hazards() {
         const auto ids = client.ask({"squeue", "--all", "--array", "--noheader", "--states=all", "--format=%i"});
         workload_.records = static_cast<std::size_t>(std::ranges::count(ids, '\n'));
     }
-    if (is_needed(&Questions::gpus_by_tasks)) {
+    if (is_needed(&Questions::held_gres)) {
         add_gpus_by_tasks(jobs, client.ask({"scontrol", "--all", "--oneliner", "show", "jobs"}));
+        if (state_.daemon().release() >= exclusive_column) {
+            correct_exclusive(jobs, client.ask({"squeue", "--all", "--noheader", "--Format=JobID,Exclusive"}));
+        }
     }
     for (const auto& job : is_needed(&Questions::groups) ? std::span(jobs) : std::span<Job>()) {
         if (!job.is_allocated() && !workload_.groups.contains(job.asks->user)) {
