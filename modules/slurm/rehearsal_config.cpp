@@ -27,6 +27,8 @@ public:
                 {"MailProg", do_nothing_},
                 {"MessageTimeout", "100"},
                 {"SlurmdTimeout", "0"},
+                // Each branch that fails starts a thread for every node below it. One branch keeps them few at a time.
+                {"TreeWidth", "1"},
                 // Slurm takes the first of each. A job that it started here would fail, and look lost.
                 {"SchedulerParameters", "sched_interval=-1,bf_interval=-1," + config.value("SchedulerParameters")}};
         dropped_ = {"controlmachine", "controladdr",   "backupcontroller",

@@ -9,19 +9,21 @@ from lab import RUNTIME, Cluster, Host, Image, LabError, Site, Witness, wait_unt
 from .figure import PROGRAM, Figure, seconds
 
 GROUPS, IN_A_GROUP, JOBS = 100, 100, 50_000
-# No connection can be made to it, so slurmctld gives each node up at once, and keeps no thread for it.
+# No connection can be made to it, so slurmctld gives each node up at once.
 NOWHERE = "127.255.255.255"
+# Keeps the live controller, whose nodes all fail, within the host's cap on threads. The rehearsal must do so by itself.
+ONE_BRANCH = "TreeWidth=1"
 # sbatch would take longer to read the nodes than to submit.
 SUBMIT = f"""
 grep -viE '^(Node|Partition)' /etc/slurm/slurm.conf >/srv/client.conf
 seq {JOBS} | awk '{{ print "-pg" $1 % {GROUPS}, "--mem=" $1 % 997 + 1 }}' |
-  SLURM_CONF=/srv/client.conf xargs -L1 -P3 sbatch --quiet --hold --output=/dev/null --wrap=true
+  SLURM_CONF=/srv/client.conf xargs -L1 -P3 sh -c 'sbatch -QH -o/dev/null --wrap=true "$@" || exit 255' sh
 """
 
 
 def rehearse(host: Host) -> None:
     """The whole module call that tries a lower limit: it reads the files and the queue, rehearses, and compares."""
-    text = host.output("cat /etc/slurm/slurm.conf") + "\nMaxMemPerNode=1000\n"
+    text = host.output("cat /etc/slurm/slurm.conf").replace(ONE_BRANCH, "") + "\nMaxMemPerNode=1000\n"
     arguments = {"dest": "/etc/slurm/slurm.conf", "content": text, "_ansible_check_mode": True, "_ansible_verbosity": 3}
     answer = host.output(f"{PROGRAM} slurm_conf", json.dumps(arguments), 300)
     if "rehearsed in" not in answer or "not rehearsed" in answer:
@@ -53,7 +55,7 @@ def measure() -> Iterator[Figure]:
         yield timed("a rehearsal with 2 nodes and 5 jobs", host, 1)
 
         witness.cancel_all_jobs()
-        lines = [host.output("cat /etc/slurm/slurm.conf")]
+        lines = [host.output("cat /etc/slurm/slurm.conf"), ONE_BRANCH]
         for group in range(GROUPS):
             nodes, addresses = f"r{group:02}n[00-{IN_A_GROUP - 1}]", ",".join([NOWHERE] * IN_A_GROUP)
             lines += [f"NodeName={nodes} NodeAddr={addresses} RealMemory=1000", f"PartitionName=g{group} Nodes={nodes}"]

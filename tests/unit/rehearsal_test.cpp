@@ -64,6 +64,13 @@ TEST_CASE("the rehearsal's slurm.conf has no database, no peer, no address and n
     CHECK(rehearsed.partition("all")->fields == Fields{{"maxtime", "5"}});
 }
 
+TEST_CASE("the rehearsal calls its unreachable nodes along one branch, whatever width the site has") {
+    for (const auto* lines : {"", "treewidth=50\n"}) {
+        const auto text = rehearsal_conf(config_from(lines), "ctl", "/bin/true");
+        CHECK(Config(Files{{slurm_conf, text}}).value("TreeWidth") == "1");
+    }
+}
+
 TEST_CASE("the rehearsal has a scheduler's log exactly if the site has, since SlurmSchedLogLevel demands one") {
     const auto log_of = [](const std::string& lines) {
         const auto text = rehearsal_conf(config_from(lines), "ctl", "/bin/true");
