@@ -59,7 +59,8 @@ def plan_arguments(host: Host, site: Site) -> dict[str, Any]:
     """Every node was observed and is to be started, and the last nodegroup is removed from under its jobs."""
     options = {name.removeprefix("openhpc_"): value for name, value in site.vars.items()}
     asked = json.dumps({"enable": {"batch": True}})
-    seen = json.loads(host.output(f"{PROGRAM} slurm_info", asked))["observation"] | {"hostname": ""}
+    as_a_node = {"hostname": "", "stray_controller": False}
+    seen = json.loads(host.output(f"{PROGRAM} slurm_info", asked))["observation"] | as_a_node
     groups = [site.groups[f"hpc_{group['name']}"] for group in options["nodegroups"]]
     replay_queue(host, [*itertools.chain(*groups)])
     return options | {
