@@ -40,7 +40,7 @@ endif()
 
 # Each layer may include only those before it.
 set(below dependencies)
-foreach(layer base slurm system daemons diagnose health accounts cluster survey host_keys upkeep ansible main)
+foreach(layer base slurm system daemons diagnose health accounts cluster adopt survey host_keys upkeep ansible main)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS modules/${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(${layer} STATIC ${sources})

@@ -3,6 +3,8 @@
 requires_ansible: ">=2.14.0"
 action_groups:
   slurm:
+    - adopt_cluster
+    - adopt_host
     - gpu_info
     - host_keys
     - munge_key

@@ -171,6 +171,12 @@ AccountChanges converge_accounts(const DeclaredAccounts& declared, const std::st
     return plan.changes;
 }
 
+Accounts read_all_accounts(const std::string& cluster, const SlurmClient& client) {
+    DeclaredAccounts every_question;
+    every_question.associations[{"root"}] = {.limits = {{"GrpTRES", ""}}, .record = {{"Organization", ""}}};
+    return read_accounts(every_question, cluster, client);
+}
+
 Accounts foresee_accounts(const DeclaredAccounts& declared, const std::string& cluster, const SlurmClient& client,
                           bool may_be_new) {
     auto asked = declared;

@@ -11,6 +11,9 @@ namespace slurmwright {
 AccountChanges converge_accounts(const DeclaredAccounts& declared, const std::string& cluster,
                                  const SlurmClient& client, bool check_only);
 
+// All that the database holds for `cluster`.
+Accounts read_all_accounts(const std::string& cluster, const SlurmClient& client);
+
 // What the database will hold once it is as declared. With `may_be_new`, one that cannot be read counts as empty.
 Accounts foresee_accounts(const DeclaredAccounts& declared, const std::string& cluster, const SlurmClient& client,
                           bool may_be_new);

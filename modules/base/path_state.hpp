@@ -11,9 +11,10 @@ struct PathState {
     std::string owner = {}; // user:group
     int mode = 0;
     std::string digest = {}; // of the content, where that was asked for
+    std::string ids = {};    // the owner again, in numbers
 
     auto operator<=>(const PathState&) const = default;
 };
-SLURMWRIGHT_JSON(PathState, exists, link, owner, mode, digest)
+SLURMWRIGHT_JSON(PathState, exists, link, owner, mode, digest, ids)
 
 } // namespace slurmwright

@@ -7,10 +7,35 @@
 #include "cluster/service.hpp"
 #include "daemons/installed.hpp"
 #include "daemons/probe.hpp"
+#include "health/examine_need.hpp"
 #include "slurm/validate.hpp"
 
 namespace slurmwright {
 namespace {
+
+// Slurm's parser takes any name for a plugin. These come with Slurm itself, so every host has those that exist.
+void check_plugins(System& system, const Config& before, const Config& after, Version release, Findings& findings) {
+    static const Fields keys{{"AccountingStorageType", "accounting_storage"},
+                             {"JobAcctGatherType", "jobacct_gather"},
+                             {"PreemptType", "preempt"},
+                             {"PriorityType", "priority"},
+                             {"ProctrackType", "proctrack"},
+                             {"SchedulerType", "sched"},
+                             {"SelectType", "select"},
+                             {"SwitchType", "switch"},
+                             {"TaskPlugin", "task"},
+                             {"TopologyPlugin", "topology"}};
+    LiveConfig known{.entries = {{"PluginDir", join(plugin_folders(system, {}), ":")}}};
+    for (const auto& [key, type] : keys) {
+        // Nothing is said of what the file names already, unless this Slurm is known to have dropped it.
+        known.entries.push_back({key, replace_all(lower(lookup(before.settings, lower(key))), "cons_res", "")});
+    }
+    for (const auto& [key, plugin] : missing_plugins(system, after, known, keys)) {
+        findings.error(key, fmt::format("Slurm {} on this host has no plugin {}.", release.text(), plugin),
+                       plugin == "select/cons_res" ? "select/cons_tres has taken its place."
+                                                   : "Correct the name, or install the plugin's package.");
+    }
+}
 
 // Returns what `change.after` describes, its includes read.
 Config judge(System& system, FileEdit& change, const Rendering& rendering, bool force, Findings& findings) {
@@ -26,6 +51,9 @@ Config judge(System& system, FileEdit& change, const Rendering& rendering, bool 
         validate_config(after, rendering, release, version ? installed_parser(system) : SlurmParser(), findings);
     } else {
         validate_side_files(after, rendering, release, findings);
+    }
+    if (version && !force && findings.errors.empty()) {
+        check_plugins(system, before, after, release, findings);
     }
     findings.throw_errors();
 
@@ -91,7 +119,7 @@ FileEdit change_to_declared(System& system, const std::string& dest, const Decla
     validate_against_hosts(Config(files), rendering, declaration, facts, findings);
     change.after = files;
     const auto declared = judge(system, change, rendering, force, findings);
-    change.after = keep_equivalent(declared, change.before, declaration.texts);
+    change.after = keep_equivalent(declared, change.before, rendering);
     return change;
 }
 

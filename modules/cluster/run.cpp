@@ -12,6 +12,7 @@
 #include "cluster/plan/waves.hpp"
 #include "diagnose/report.hpp"
 #include "health/cluster_check.hpp"
+#include "slurm/host_names.hpp"
 #include "slurm/hostlist.hpp"
 
 namespace slurmwright {
@@ -39,7 +40,7 @@ std::optional<Round> hand_over(const Request& request, const PlanInput& input) {
 }
 
 // Numbers the run above all that its hosts have seen, and excuses those that Slurm has powered down.
-void begin(const World& world, RunState& state) {
+void begin(const Request& request, const World& world, RunState& state) {
     const auto& controller = world.controller;
     auto last = std::max(controller.host.generation, controller.record.settled_generation);
     for (const auto& seen : world.hosts) {
@@ -50,7 +51,8 @@ void begin(const World& world, RunState& state) {
         controller.record.settled_generation > 0 ? controller.record.settled_generation : last;
     state.planned_at = world.now;
     std::erase_if(state.unobserved, [&](const Outcome& outcome) {
-        const auto& node = lookup(controller.nodes, outcome.host);
+        const auto& node =
+            lookup(controller.nodes, node_name_for(request.declaration, world.target.before, outcome.host));
         return outcome.unreachable && node.dormant() && !node.is("FUTURE");
     });
 }
@@ -91,7 +93,7 @@ void check_converged(System& system, const Request& request, const World& world,
     }
     Diagnostics from_hosts;
     for (const auto& seen : world.hosts) {
-        for (auto fault : seen.duties.daemons.empty() ? Diagnostics{} : seen.faults) {
+        for (auto fault : seen.faults) {
             fault.hosts = fault.hosts.empty() ? seen.hosts : fault.hosts;
             from_hosts.push_back(std::move(fault));
         }
@@ -113,7 +115,7 @@ Plan plan_phase(System& system, const Request& request, RunState state, const Pl
     const auto lock = lock_host(system, false);
     const auto world = observe_world(system, request, state, input.observations, findings);
     if (state.phase == Phase::change) {
-        begin(world, state);
+        begin(request, world, state);
         check_world(request, world, findings);
     } else if (state.phase == Phase::roll_back && world.controller.host.generation > state.run.generation) {
         findings.add(newer_run_came());

@@ -42,11 +42,14 @@ Order primary_order(const Daemon& daemon, const ServiceRequest& request) {
     const Request nothing_declared;
     const RunState run{.run = request.run};
     const Aim aim{nothing_declared, world, run};
-    Order order{
-        .wave = Wave::controller,
-        .steps = primary_steps(aim, as_asked(request, wanted_primary(aim, state.unloaded))),
-        .run = request.run,
-        .controller = {.conf_path = state.conf_path, .basis = files_digest(state.disk), .owned = state.record.owned}};
+    Order order{.wave = Wave::controller,
+                .steps = primary_steps(aim, as_asked(request, wanted_primary(aim, state.unloaded))),
+                .run = request.run,
+                .controller = {.conf_path = state.conf_path,
+                               .basis = files_digest(state.disk),
+                               .owned = state.record.owned,
+                               .withheld = state.record.withheld,
+                               .deliveries = state.record.deliveries}};
     auto& steps = order.steps;
     if (has_step<Start, Restart, Reconfigure>(steps)) {
         check_can_start(daemon);

@@ -3,6 +3,7 @@
 #include "base/encoding.hpp"
 #include "base/remembered.hpp"
 #include "slurm/accounting.hpp"
+#include "slurm/usual_values.hpp"
 
 namespace slurmwright {
 namespace {
@@ -56,7 +57,7 @@ std::string other_files_text(const Config& config) {
     std::string text;
     for (const auto& [name, body] : config.files) {
         const bool in_core =
-            name == slurm_conf || name == cgroup_conf || name == gres_conf || contains(config.document.includes, name);
+            name == slurm_conf || name == cgroup_conf || name == gres_conf || contains(config.includes, name);
         text += in_core ? "" : name + " " + config_file_digest(name, body) + "\n";
     }
     return text;
@@ -91,7 +92,7 @@ LoadedConfigs::LoadedConfigs(const Config& config, Version version) : config_(co
     controller_.digest = digest(any_node_.digest + other_files_text(config));
     add_settings(Scope::slurm, config.settings);
     add_settings(Scope::cgroup, config.cgroup);
-    for (const auto* flag : {"enable_configless", "no_backup_scheduling"}) {
+    for (const auto* flag : {configless_flag.c_str(), "no_backup_scheduling"}) {
         if (config.has_flag("SlurmctldParameters", flag) || config.has_flag("SchedulerParameters", flag)) {
             controller_.at_start[flag] = "yes";
         }
@@ -203,22 +204,36 @@ std::string config_file_digest(const std::string& name, const std::string& text)
 }
 
 bool same_meaning(const Config& left, const Config& right) {
+    const auto fields_of = [](const Config& config, auto spell) {
+        std::vector<Fields> all{spell(Scope::slurm, config.settings)};
+        for (const auto& [name, partition] : config.partitions) {
+            all.push_back(spell(Scope::partition, partition.fields));
+        }
+        return all;
+    };
     // Most changes show in these two, which spares a pass over every node.
-    if (left.nodes.size() != right.nodes.size() ||
-        canonical_fields(Scope::slurm, left.settings) != canonical_fields(Scope::slurm, right.settings)) {
+    if (left.nodes.size() != right.nodes.size() || fields_of(left, chosen_fields) != fields_of(right, chosen_fields)) {
         return false;
     }
-    return left.files == right.files || LoadedConfigs::of(left.files, newest_known).controller().digest ==
-                                            LoadedConfigs::of(right.files, newest_known).controller().digest;
+    if (fields_of(left, canonical_fields) == fields_of(right, canonical_fields)) {
+        return left.files == right.files || LoadedConfigs::of(left.files, newest_known).controller().digest ==
+                                                LoadedConfigs::of(right.files, newest_known).controller().digest;
+    }
+    const auto digest_of = [](Config config) {
+        config.settings = chosen_fields(Scope::slurm, config.settings);
+        for (auto& [name, partition] : config.partitions) {
+            partition.fields = chosen_fields(Scope::partition, partition.fields);
+        }
+        return LoadedConfigs(config, newest_known).controller().digest;
+    };
+    return digest_of(left) == digest_of(right);
 }
 
 std::string conf_server_for(const Config& config) {
     const auto port = words(config.value("SlurmctldPort"), "-");
     const auto suffix = port.empty() || port[0] == default_controller_port ? "" : ":" + port[0];
-    const auto hosts = words(config.value("SlurmctldHost"), ",");
     Strings servers;
-    for (const auto& host : hosts.empty() ? config.controllers : hosts) {
-        const std::string address(contains(host, "(") ? text_after(host, "(", ")") : host);
+    for (const auto& address : config.controller_addresses) {
         servers.push_back((contains(address, ":") ? "[" + address + "]" : address) + suffix);
     }
     return join(servers, ",");

@@ -40,6 +40,8 @@ public:
     LoadedConfigs(const Config& config, Version version);
     // The same, worked out only once.
     static const LoadedConfigs& of(const Files& files, Version version);
+    // For a result of Config::of.
+    static const LoadedConfigs& of(const Config& lasting, Version version);
     // For a result of `of`: the same for another release. It compares no files, so it may be asked for every node.
     [[nodiscard]] const LoadedConfigs& for_release(Version version) const { return of(config_, version); }
 
@@ -49,7 +51,6 @@ public:
     [[nodiscard]] LoadedConfig node(const std::string& name) const;
 
 private:
-    static const LoadedConfigs& of(const Config& lasting, Version version);
     void add_settings(Scope scope, const Fields& fields);
 
     const Config& config_;

@@ -35,16 +35,22 @@ std::string Daemon::conf_path() const {
     if (spec.source == Source::own_file) {
         return expected.conf_path;
     }
-    const auto arguments = unit.pid > 0 ? system.process(unit.pid).arguments : next_arguments(system, unit);
+    const auto given = arguments();
     const bool can_fetch = spec.source == Source::served;
-    if (can_fetch && !option_value(arguments, "--conf-server").empty()) {
+    if (can_fetch && !option_value(given, "--conf-server").empty()) {
         return served_conf_path;
     }
-    if (auto given = option_value(arguments, "-f"); !given.empty()) {
-        return given;
+    if (auto path = option_value(given, "-f"); !path.empty()) {
+        return path;
     }
-    // With no file, it finds the controller through DNS.
-    return can_fetch && !system.stat(expected.conf_path).exists ? served_conf_path : expected.conf_path;
+    // With no file, it finds the controller through DNS. One that runs and has fetched nothing has lost its file.
+    const bool asks_dns =
+        can_fetch && !system.stat(expected.conf_path).exists && (unit.pid == 0 || system.stat(served_conf_path).exists);
+    return asks_dns ? served_conf_path : expected.conf_path;
+}
+
+Strings Daemon::arguments() const {
+    return unit.pid > 0 ? system.process(unit.pid).arguments : next_arguments(system, unit);
 }
 
 const Config& Daemon::config(Config::Depth depth) const {

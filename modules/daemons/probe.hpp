@@ -26,6 +26,8 @@ struct Daemon {
     Daemon(System& host, DaemonId id, Expectation expectation, Unit its_unit);
 
     void refresh() { unit = read_unit(system, spec.unit); }
+    // Of its process, or else of its next start.
+    [[nodiscard]] Strings arguments() const;
     // The slurm.conf that it reads.
     [[nodiscard]] std::string conf_path() const;
     [[nodiscard]] bool fetches() const { return conf_path() == served_conf_path; }
@@ -73,6 +75,8 @@ struct Probe {
     bool (*is_converting)(const Daemon&) = nullptr;
     // Adds a cause or a remedy for one that runs, does not work, and logs no reason.
     void (*explain_silence)(const Daemon&, Diagnostic&) = nullptr;
+    // What it prints when it fails once more, in the foreground. For a daemon that has ended and logged no cause.
+    std::string (*last_words)(const Daemon&) = nullptr;
 };
 
 // 0 for the primary, and for a host that is not listed.

@@ -25,15 +25,14 @@ Answer slurmctld_works(const Daemon& daemon, Seconds limit) {
         return {.lacking = "does not serve", .evidence = output.complaint()};
     }
     const auto live = LiveConfig::parse(output.out);
-    if (const auto booted = parse_integer(live.value("BOOT_TIME"));
-        booted && static_cast<double>(*booted) < daemon.unit.started_at - 2) {
+    if (live.booted_at > 0 && static_cast<double>(live.booted_at) < daemon.unit.started_at - 2) {
         return {.lacking = "does not answer, but an older slurmctld outside its unit does"};
     }
     if (client.controller_hash(live).value_or(config.document.hash) != config.document.hash) {
         return {.lacking = "holds another slurm.conf than the one on disk",
                 .evidence = "HASH_VAL = " + live.value("HASH_VAL")};
     }
-    return {.ready = live.loaded_at >= daemon.expected.loaded_since, .lacking = "has not read its files again"};
+    return {.ready = live.booted_at >= daemon.expected.loaded_since, .lacking = "has not read its files again"};
 }
 
 LoadedConfig slurmctld_on_disk(const Daemon& daemon, Version release) {

@@ -46,7 +46,7 @@ Answer ask_slurmd(const Daemon& daemon, const Config& config, Seconds limit) {
 Answer slurmd_works(const Daemon& daemon, Seconds limit) {
     const auto& config = daemon.config();
     const auto& expected = daemon.expected;
-    if (!config.empty() && !expected.digest.empty() &&
+    if (!config.empty() && !expected.digest.empty() && daemon.fetches() &&
         LoadedConfigs::of(config.files, newest_known).node("").digest != expected.digest) {
         return not_taken();
     }
@@ -67,7 +67,8 @@ Answer slurmd_works(const Daemon& daemon, Seconds limit) {
     }
     const auto& live = nodes.at(name);
     const auto started = earliest_registration(answer.boot_time, static_cast<std::int64_t>(daemon.unit.started_at));
-    if (!live.is("FUTURE") && (live.slurmd_started < started || live.is("UNKNOWN"))) {
+    // Of a node that it has had booted, the controller takes no registration from before that boot.
+    if (!live.is("FUTURE") && !live.is_awaited() && (live.slurmd_started < started || live.is("UNKNOWN"))) {
         return {.lacking = "has not registered with the controller", .evidence = "State=" + live.state};
     }
     return live.invalid() ? Answer{.lacking = "is rejected by the controller", .rejected = live} : answer;
@@ -79,7 +80,8 @@ Answer sackd_works(const Daemon& daemon, Seconds limit) {
         return not_configured();
     }
     if (const auto& digest = daemon.expected.digest;
-        !digest.empty() && LoadedConfigs::of(config.files, newest_known).client().digest != digest) {
+        !digest.empty() && daemon.fetches() &&
+        LoadedConfigs::of(config.files, newest_known).client().digest != digest) {
         return not_taken();
     }
     const auto output = SlurmClient(daemon.system, config).run({"scontrol", "ping"}, limit);
@@ -123,6 +125,20 @@ void explain_silent_node(const Daemon& daemon, Diagnostic& diagnostic) {
     ask_for_controller(daemon, diagnostic, Seconds(1));
 }
 
+// Without SlurmdLogFile or SlurmdSyslogDebug, Slurm 22.05 tells the journal nothing of a failed start.
+// It gets no network here, so that it takes no job if it starts after all.
+std::string slurmd_last_words(const Daemon& daemon) {
+    if (daemon.fetches() || daemon.unit.program.empty()) {
+        return "";
+    }
+    Strings argv{"unshare", "--net", daemon.unit.program, "-D", "-f", daemon.conf_path()};
+    if (const auto name = option_value(daemon.arguments(), "-N"); !name.empty()) {
+        append(argv, {"-N", name});
+    }
+    const auto output = daemon.system.run({argv, Seconds(2)});
+    return output.timed_out ? "" : output.out + output.err;
+}
+
 void check_node_files(const Daemon& daemon, Findings& findings) {
     if (!daemon.fetches()) {
         check_config_files(daemon,
@@ -147,9 +163,7 @@ void check_node_files(const Daemon& daemon, Findings& findings) {
 
 Config config_to_reach_controller(const Daemon& daemon) {
     auto config = daemon.config(Config::Depth::settings);
-    const auto arguments = daemon.unit.pid > 0 ? daemon.system.process(daemon.unit.pid).arguments
-                                               : next_arguments(daemon.system, daemon.unit);
-    const auto servers = words(option_value(arguments, "--conf-server"), ",");
+    const auto servers = words(option_value(daemon.arguments(), "--conf-server"), ",");
     if (!servers.empty() && !same_conf_server(join(servers, ","), conf_server_for(config))) {
         const auto port = text_after(servers[0].substr(servers[0].rfind(']') + 1), ":");
         const auto host = servers[0].substr(0, servers[0].size() - (port.empty() ? 0 : port.size() + 1));
@@ -168,6 +182,7 @@ extern const Probe slurmd_probe{
     .log_file = slurmd_log_file,
     .check_files = check_node_files,
     .explain_silence = explain_silent_node,
+    .last_words = slurmd_last_words,
 };
 
 extern const Probe sackd_probe{

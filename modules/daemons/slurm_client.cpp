@@ -2,6 +2,7 @@
 
 #include "base/diagnostic.hpp"
 #include "base/encoding.hpp"
+#include "system/local_time.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -102,6 +103,19 @@ std::optional<LiveConfig> SlurmClient::live_config() const {
 
 std::optional<std::uint32_t> SlurmClient::controller_hash(const LiveConfig& live) const {
     return live.hash(Config::settings_of({{slurm_conf, conf_}}).document.hash);
+}
+
+Json SlurmClient::facts(LiveConfig live, const Config& on_disk) const {
+    const auto ours = on_disk.document.hash;
+    const auto theirs = controller_hash(live).value_or(ours);
+    for (auto& entry : live.entries) {
+        if (entry.key == "BOOT_TIME" && live.booted_at > 0) {
+            entry.value = fmt::format("{:%Y-%m-%dT%H:%M:%S}", local_time(static_cast<double>(live.booted_at)));
+        } else if (entry.key == "HASH_VAL") {
+            entry.value = ours == theirs ? "Match" : fmt::format("Different Ours={:#x} Slurmctld={:#x}", ours, theirs);
+        }
+    }
+    return live.facts();
 }
 
 } // namespace slurmwright

@@ -30,6 +30,9 @@ public:
     [[nodiscard]] std::optional<LiveConfig> live_config() const;
     [[nodiscard]] std::optional<std::uint32_t> controller_hash(const LiveConfig& live) const;
 
+    // The content of ansible_local.slurm: `live` as scontrol prints it for someone who reads `on_disk`.
+    [[nodiscard]] Json facts(LiveConfig live, const Config& on_disk) const;
+
 private:
     System* system_;
     std::string conf_;

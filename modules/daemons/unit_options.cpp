@@ -112,8 +112,8 @@ std::string with_conf_server(std::string_view options, const std::string& server
     }
     // The site's own quotes stay, since they decide what its escapes mean.
     const char quote = trim(options).starts_with('"') || contains(kept, "'") ? '"' : '\'';
-    return fmt::format("{0}{1} {2}{3}{4}{0}", quote, conf_server_option, servers, trim(kept).empty() ? "" : " ",
-                       trim(kept));
+    const auto option = servers.empty() ? "" : fmt::format("{} {} ", conf_server_option, servers);
+    return fmt::format("{0}{1}{0}", quote, trim(option + std::string(trim(kept))));
 }
 
 void set_conf_server(System& system, const Unit& unit, const std::string& servers) {

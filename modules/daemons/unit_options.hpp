@@ -16,7 +16,7 @@ Strings next_arguments(System& system, const Unit& unit);
 // Whether a one-letter option is among the arguments, alone or joined to others.
 bool has_short_option(const Strings& arguments, char letter);
 
-// `options`, as it stands after <DAEMON>_OPTIONS=, with this --conf-server in place of any other.
+// `options`, as it stands after <DAEMON>_OPTIONS=, with this --conf-server in place of any other, or with none.
 std::string with_conf_server(std::string_view options, const std::string& servers);
 // Does that in the environment file that counts.
 void set_conf_server(System& system, const Unit& unit, const std::string& servers);

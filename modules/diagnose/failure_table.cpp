@@ -88,7 +88,7 @@ constexpr auto failure_rows = std::to_array<KnownFailure>({
     {"tres_without_dbd", "slurmdbd is required to run with TRES", "AccountingStorageTRES needs slurmdbd",
      "Turn accounting on, or remove the parameter."},
     {"unknown_node_name", "Unable to determine this slurmd's NodeName", "no node of slurm.conf has this host's name",
-     "The inventory name must be what `hostname -s` prints; otherwise set NodeHostname."},
+     "Give its node the NodeHostname that `hostname -s` prints there, as in openhpc_nodes."},
 
     // State
     {"state_folder", "Incorrect permissions on state save loc", "SlurmUser cannot write to {}", state_folder, cause,
@@ -145,7 +145,7 @@ constexpr auto failure_rows = std::to_array<KnownFailure>({
     {"dbd_conf_owner", "not SlurmUser(", "slurmdbd.conf has the wrong owner", own_dbd_conf},
     {"dbd_conf_owner", "unable to read*slurmdbd.conf", "it cannot read slurmdbd.conf", own_dbd_conf},
     {"not_dbd_host", "not configured to run SlurmDBD", "DbdHost is not this host",
-     "openhpc_slurmdbd_host must be what `hostname -s` prints on the database host."},
+     "Set openhpc_slurmdbd_host to this host, or DbdHost to what `hostname -s` prints there."},
     {"database_denied", "mysql_real_connect failed: 1044", "the database user may not use that database",
      "Check the database's name, create it, and grant the user all privileges on it.", stuck},
     {"database_password", "mysql_real_connect failed: *Access denied",

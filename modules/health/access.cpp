@@ -6,11 +6,6 @@
 namespace slurmwright {
 namespace {
 
-std::string without_links(System& system, const std::string& path) {
-    const auto real = system.run({{"realpath", "--", path}, Seconds(5)});
-    return real.ok() ? std::string(trim(real.out)) : path;
-}
-
 std::string with_mode(const std::string& path, const PathInfo& info) {
     return fmt::format("{}{} belongs to {} with mode {:04o}", info.folder ? "the folder " : "", path, info.owner,
                        info.mode);
@@ -35,7 +30,7 @@ std::optional<Obstacle> find_obstacle(System& system, const std::string& user, c
     if (system.permits(user, path, use)) {
         return std::nullopt;
     }
-    const auto real = without_links(system, path);
+    const auto real = system.real_path(path);
     for (const auto& each : {real, path}) {
         if (auto closed = closed_folder_above(system, user, each)) {
             return closed;

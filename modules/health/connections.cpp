@@ -44,16 +44,8 @@ void add_to_srun(Routes& routes, const Config& config, const std::string& name, 
 
 Pairs controller_addresses(const Config& config) {
     Pairs found;
-    for (const auto& name : config.controllers) {
-        found.push_back(
-            {name, found.empty() && !config.value("ControlAddr").empty() ? config.value("ControlAddr") : name});
-    }
-    for (const auto& line : config.document.lines) {
-        const auto given = line.starts("NodeName") ? "" : line.value("SlurmctldHost");
-        const auto place = std::ranges::find(found, given.substr(0, given.find_first_of(".(")), &Pair::key);
-        if (place != found.end()) {
-            place->value = contains(given, "(") ? text_after(given, "(", ")") : given;
-        }
+    for (std::size_t place = 0; place < config.controllers.size(); ++place) {
+        found.push_back({config.controllers[place], config.controller_addresses[place]});
     }
     return found;
 }

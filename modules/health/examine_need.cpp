@@ -77,17 +77,6 @@ Unmet examine_program(System& system, const Need& need, const std::string& user)
     return std::nullopt;
 }
 
-// Slurm keeps its plugins beside the library that its commands link with.
-Strings plugin_folders(System& system, const NeedContext& context) {
-    if (!context.plugin_folders.empty()) {
-        return words(context.plugin_folders, ":");
-    }
-    const auto srun = system.find_program("srun");
-    const std::string library(
-        text_after(srun.empty() ? "" : system.run({{"ldd", "--", srun}, Seconds(10)}).out, "libslurmfull.so => "));
-    return library.starts_with('/') ? Strings{folder_of(library)} : Strings{};
-}
-
 // The plugin opens this library by itself, so only an attempt shows it missing. slurmd makes one as it starts.
 bool slurmd_lacks_pmix(System& system) {
     const Daemon slurmd(system, DaemonId::slurmd, {});
@@ -151,6 +140,17 @@ Unmet examine_folder(System& system, const Need& need, const std::string& user, 
 }
 
 } // namespace
+
+// Slurm keeps its plugins beside the library that its commands link with.
+Strings plugin_folders(System& system, const NeedContext& context) {
+    if (!context.plugin_folders.empty()) {
+        return words(context.plugin_folders, ":");
+    }
+    const auto srun = system.find_program("srun");
+    const std::string library(
+        text_after(srun.empty() ? "" : system.run({{"ldd", "--", srun}, Seconds(10)}).out, "libslurmfull.so => "));
+    return library.starts_with('/') ? Strings{folder_of(library)} : Strings{};
+}
 
 std::optional<Diagnostic> examine_need(System& system, const Need& need, const NeedContext& context) {
     const auto user = need.actor == Actor::root         ? "root"

@@ -5,6 +5,7 @@
 #include "health/examine_need.hpp"
 #include "health/log_mark.hpp"
 #include "health/node_service.hpp"
+#include "slurm/host_names.hpp"
 
 namespace slurmwright {
 namespace {
@@ -110,7 +111,11 @@ std::optional<Diagnostic> ask_controller(System& system, const RunningHost& host
     const auto said = output.err + output.out;
     Diagnostic fault{.summary = "slurmctld takes no request from {hosts}.",
                      .evidence = {fmt::format("{}, scontrol: {}", system.hostname(), output.complaint())}};
-    if (contains(said, "Munge encode failed")) {
+    if (check.has_only_commands && config.uses_slurm_key() && !config.uses_munge()) {
+        fault.cause = "with auth/slurm, commands get their credentials from a daemon, and none runs there";
+        fault.remedy = "If users submit there, put it in the group that openhpc_login_only_nodes names.";
+        fault.severity = Severity::warning;
+    } else if (contains(said, "Munge encode failed")) {
         fault.cause = "munged does not answer there";
         fault.remedy = "Start munge.";
         fault.kind = "munge_down";
@@ -124,6 +129,28 @@ std::optional<Diagnostic> ask_controller(System& system, const RunningHost& host
         return std::nullopt;
     }
     return fault;
+}
+
+// OpenHPC's epilog, and many made from it, kill a user's processes unless squeue shows another job of theirs here.
+Diagnostics check_epilog(System& system, const RunningHost& host) {
+    constexpr std::size_t longest_script = 1 << 16;
+    const auto* node = host.config->node(host.node);
+    if (node == nullptr || !host.part.runs_jobs || is_found_as_localhost(*node, system.hostname())) {
+        return {};
+    }
+    for (const auto& path : words(host.config->value("Epilog"), ",")) {
+        const auto script = path.starts_with('/') ? system.read(path, 0, longest_script).value_or("") : "";
+        if (contains(script, "kill") &&
+            (contains(script, "--node=localhost") || contains(script, "--nodelist=localhost"))) {
+            return {{.summary = "When a job ends on {hosts}, the epilog kills its owner's other jobs there.",
+                     .cause = fmt::format("{} asks squeue about localhost, which is neither the node's name nor its "
+                                          "NodeHostname",
+                                          path),
+                     .remedy = "In openhpc_nodes, give the node the NodeHostname that `hostname -s` prints there.",
+                     .kind = "epilog_kills_jobs"}};
+        }
+    }
+    return {};
 }
 
 Diagnostics check_uid(System& system, const Config& config) {
@@ -149,6 +176,10 @@ RunningHost::RunningHost(System& system, const HostCheck& check, const std::map<
             part.runs_slurmd |= id == DaemonId::slurmd;
         }
     }
+    if (check.has_only_commands && conf_path.empty()) {
+        conf_path = check.conf_path;
+        config = &Config::of(read_config_files(system, conf_path));
+    }
     const auto* own = config->node_on_host(system.hostname());
     own = own != nullptr ? own : config->node(check.name);
     node = part.runs_slurmd && own != nullptr ? own->name : "";
@@ -171,6 +202,7 @@ Diagnostics check_running_host(System& system, const RunningHost& host, const Ho
     Diagnostics faults;
     try {
         faults = check_access(system, host, check.user);
+        append(faults, check_epilog(system, host));
         const auto outward = check_outward(system, *host.config, host.part, host.node, check.logins);
         append(faults, outward.faults);
         const bool asks = outward.reaches_controller && (!host.part.controls || !host.node.empty());
@@ -184,22 +216,6 @@ Diagnostics check_running_host(System& system, const RunningHost& host, const Ho
         faults.back().severity = Severity::warning;
     }
     return faults;
-}
-
-Diagnostics check_host_without_daemon(System& system, const std::string& conf_path) {
-    if (system.find_program("sbatch").empty() || system.stat(conf_path).exists ||
-        system.stat(served_conf_path).exists) {
-        return {};
-    }
-    // DNS can name the controller too.
-    if (const auto said = system.run({{"srun"}, Seconds(2)}); contains(said.err, "No command given")) {
-        return {};
-    }
-    return {{.summary = "Slurm's commands do not work on {hosts}.",
-             .cause = "it has no slurm.conf, and runs no daemon that fetches one",
-             .remedy = "If users submit there, put it in the group that openhpc_login_only_nodes names.",
-             .kind = "no_config_source",
-             .severity = Severity::warning}};
 }
 
 Diagnostics check_host(System& system, const HostCheck& check) {

@@ -10,7 +10,8 @@ struct HostCheck {
     std::string conf_path = default_conf_path;
     std::string name = {}; // in the inventory
     std::string user = default_proof_user;
-    Strings logins = {}; // a few hosts from which users submit
+    Strings logins = {};            // a few hosts from which users submit
+    bool has_only_commands = false; // it runs none of the daemons that come with a slurm.conf
 };
 
 // The host as its running daemons make it.
@@ -28,9 +29,6 @@ Diagnostics check_running_host(System& system, const RunningHost& host, const Ho
 
 // All of that, every need of the configuration that it runs on, and SlurmUser's uid.
 Diagnostics check_host(System& system, const HostCheck& check);
-
-// A warning if it has Slurm's commands, and they find no configuration.
-Diagnostics check_host_without_daemon(System& system, const std::string& conf_path);
 
 // Runs one of Slurm's commands as a user would, on the host's own configuration.
 Command as_a_user(const std::string& user, const std::string& conf_path, Strings argv, Seconds limit);

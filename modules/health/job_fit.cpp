@@ -83,6 +83,7 @@ void check_gres_cores(const Config& config, Diagnostics& found) {
                  .cause = fmt::format("Cores={} names cores that the node lacks: it has 0-{}", cores, fewest - 1),
                  .remedy = "Give Slurm's own numbers, which count cores from 0 and not threads, or leave "
                            "Cores out.",
+                 .hosts = lacking,
                  .kind = "job_does_not_fit",
                  .subject = "Cores"});
         }

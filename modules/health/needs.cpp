@@ -111,6 +111,20 @@ bool is_in_a_partition(const Config& config, const std::string& node) {
                                [&](const auto& entry) { return std::ranges::binary_search(entry.second.nodes, node); });
 }
 
+Strings site_programs(const Config& config) {
+    Strings paths;
+    for (const auto& need : needs_of(config, {true, true, true})) {
+        const auto& path = need.value;
+        const bool is_systems = path.starts_with("/bin/") || path.starts_with("/sbin/") ||
+                                (path.starts_with("/usr/") && !path.starts_with("/usr/local/"));
+        if (need.kind == NeedKind::program && path.starts_with('/') && !is_systems &&
+            path.find_first_of("*?[") == std::string::npos) {
+            paths.push_back(path);
+        }
+    }
+    return sorted_unique(std::move(paths));
+}
+
 bool bears_on_job_start(std::string_view key) {
     static const Strings bystanders{"debug",         "logfile",         "logtime",  "priority",  "minjobage",
                                     "killwait",      "completewait",    "mail",     "jobcomp",   "slurmctldtimeout",

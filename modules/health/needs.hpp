@@ -57,6 +57,9 @@ HostNeeds needs_of(const Config& config, HostPart part);
 NeedContext context_of(const Config& config, const std::string& user);
 bool is_in_a_partition(const Config& config, const std::string& node);
 
+// The paths of the programs that it names, less those in the system's own folders.
+Strings site_programs(const Config& config);
+
 // Whether a job could start differently once this parameter of slurm.conf has changed.
 bool bears_on_job_start(std::string_view key);
 

@@ -141,6 +141,15 @@ Answer await_working(Daemon& daemon, const LogMark& mark, std::string_view occas
 void fail_with_cause(const Daemon& daemon, Diagnostic diagnostic, const Log& log) {
     const auto clients = std::exchange(diagnostic.evidence, {});
     log.explain(diagnostic, daemon.system.hostname());
+    if (diagnostic.cause.empty() && !daemon.unit.running() && daemon.spec.probe->last_words != nullptr) {
+        Log again;
+        again.add("started in the foreground", daemon.spec.probe->last_words(daemon));
+        auto second = diagnostic;
+        again.explain(second, daemon.system.hostname());
+        if (!second.kind.empty()) {
+            diagnostic = std::move(second);
+        }
+    }
     if (diagnostic.kind.empty() && diagnostic.cause.empty()) {
         Log said;
         said.add("its client", join(clients, "\n"));

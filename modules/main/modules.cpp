@@ -20,7 +20,7 @@ Option bin_dir_option() {
 Options declaration_options() {
     return {
         {"cluster_name", Type::str, "ClusterName, and the prefix of the nodegroups' inventory groups."},
-        {.name = "slurm_control_host", .description = "The controller's short host name.", .aliases = {"control_host"}},
+        {.name = "slurm_control_host", .description = "The controller's name.", .aliases = {"control_host"}},
         {.name = "slurm_control_host_address", .description = "Its address.", .aliases = {"control_address"}},
         {"slurm_backup_control_hosts", Type::list, "The backup controllers, in order."},
         {"groups", Type::raw, "The inventory groups with their hosts, as in Ansible's variable C(groups)."},
@@ -29,6 +29,9 @@ Options declaration_options() {
         {"slurm_partitions", Type::raw, "The deprecated form of nodegroups and partitions."},
         {"login_only_nodes", Type::str, "The inventory group of the nodes that are in no partition."},
         {"login_sackd", Type::boolean, "Whether those run sackd, and so are no nodes at all."},
+        {"nodes", Type::dict, "Parameters of single nodes, by host or hostlist, as in C(openhpc_nodes)."},
+        {"nodegroup_features", Type::raw, "Whether each nodegroup is a feature and a node set."},
+        {"configless", Type::raw, "Whether the controller serves its files. Unset, a live cluster stays as it is."},
         {"job_maxtime", Type::raw, "MaxTime of the partitions that give none."},
         {"ram_multiplier", Type::raw, "The share of a node's memory that becomes RealMemory; 0.95 if unset."},
         {"gres_autodetect", Type::raw, "AutoDetect of gres.conf."},
@@ -57,6 +60,7 @@ Options duty_options() {
         {"detect_gpus", Type::boolean, "Ask nvidia-smi, even where no nodegroup uses nvml."},
         {"proof_user", Type::str, "Who stands for every ordinary user in the checks.", default_proof_user},
         {"logins", Type::list, "For the role: a few of the hosts that run sackd."},
+        {"unevaluated", Type::str, "For the role: why the host's own O(files) are unknown."},
         {"sent_at", Type::raw, "For the role: the time on the control machine."},
         {.name = "purpose",
          .description = "For the role: what the run is for.",

@@ -12,7 +12,7 @@ void show_drift(Call& call, const Order& order) {
         if (const auto* write = std::get_if<WriteFile>(&step.action); write != nullptr && !write->is_secret) {
             call.add_diff(call.host + ":" + write->path,
                           mask_secret_values(read_tail(call.system, write->path, 0, largest_file)),
-                          mask_secret_values(write->content.value));
+                          mask_secret_values(write->content.text()));
         }
     }
 }

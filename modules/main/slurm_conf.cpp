@@ -1,8 +1,11 @@
+#include "base/encoding.hpp"
 #include "cluster/conf_file.hpp"
+#include "cluster/plan/diff.hpp"
 #include "main/modules.hpp"
 #include "slurm/entry.hpp"
 #include "slurm/hostlist.hpp"
 #include "system/files.hpp"
+#include "system/local_time.hpp"
 
 namespace slurmwright {
 namespace {
@@ -27,14 +30,11 @@ HostFacts read_given_hardware(Call& call) {
     return facts;
 }
 
-// YAML reads an unquoted 0644 as the number 420, and a quoted one stays text.
-int read_mode(Call& call) {
-    const auto& mode = member(call.options, "mode");
-    const auto bits = mode.is_string() ? parse_integer(trim(mode.get<std::string>()), 8) : as_integer(mode);
-    if (!mode.is_null() && (!bits || *bits <= 0 || *bits > 07777)) {
-        call.findings.error("mode", fmt::format("must be octal, such as \"0644\", not {}.", describe(mode)));
-    }
-    return static_cast<int>(bits.value_or(0));
+// As ansible.builtin.template names it.
+std::string backup_path(System& system, const std::string& path) {
+    constexpr std::size_t id_size = 4;
+    const auto id = parse_integer(digest(system.random_bytes(id_size)).substr(0, id_size), 16).value_or(0);
+    return fmt::format("{}.{}.{:%Y-%m-%d@%H:%M:%S}~", path, id, local_time(system.now()));
 }
 
 FileEdit wanted_change(Call& call) {
@@ -57,27 +57,33 @@ FileEdit wanted_change(Call& call) {
 
 void run_slurm_conf(Call& call) {
     call.system.prefer_program_folder(call.text("bin_dir"));
-    const int mode = read_mode(call);
+    const auto of_dest = read_file_access({call.options, "", call.findings});
+    const auto declared = read_site_files({call.options, "", call.findings}, "files");
     const auto change = wanted_change(call);
     std::vector<StagedFile> staged;
     Strings written;
     for (const auto& [name, body] : change.after) {
         const auto path = config_path(change.conf_path, name);
         const auto old = call.system.stat(path);
-        const bool is_dest = path == call.text("dest");
-        const auto had = split(old.exists ? old.owner : "root:root", ':');
-        const auto owner = fmt::format("{}:{}", call.has("owner") ? call.text("owner") : std::string(had[0]),
-                                       call.has("group") ? call.text("group") : std::string(had[1]));
-        const bool sets_owner = is_dest && (call.has("owner") || call.has("group"));
-        const int bits = is_dest && mode != 0 ? mode : !old.exists && name == slurmdbd_conf ? 0600 : 0;
-        if (read_file(call.system, path) == body && (!sets_owner || owner == old.owner) &&
-            (bits == 0 || bits == old.mode)) {
+        const auto old_text = read_file(call.system, path);
+        auto access = path == call.text("dest") ? of_dest : lookup(declared, name).access;
+        access.mode = access.mode == 0 && !old.exists && name == slurmdbd_conf ? 0600 : access.mode;
+        const auto [owner, mode] = access_for(declared.contains(name) ? body : "", access, old);
+        if (old_text == body && owner.empty() && mode == 0) {
             continue;
         }
         call.add_diff(path, mask_secret_values(lookup(change.before, name)), mask_secret_values(body));
         written.push_back(path);
+        if (!call.check_mode && call.flag("backup") && old_text && old_text != body) {
+            const auto copy = backup_path(call.system, path);
+            write_file(call.system, copy, *old_text, {old.owner, old.mode});
+            call.result["backup_files"].push_back(copy);
+            if (path == call.text("dest")) {
+                call.result["backup_file"] = copy;
+            }
+        }
         if (!call.check_mode) {
-            staged.emplace_back(call.system, path, body, Access{sets_owner ? owner : "", bits});
+            staged.emplace_back(call.system, path, body, Access{owner, mode});
         }
     }
     for (auto& file : staged) {
@@ -105,7 +111,9 @@ Module slurm_conf_module() {
         {"owner", Type::str, "The owner of O(dest). Unset, an existing file keeps its own."},
         {"group", Type::str, "Its group."},
         {"mode", Type::raw, "Its mode, in octal."},
-        {"force", Type::boolean, "Write a file that would lose the running controller's jobs.", false},
+        {"backup", Type::boolean, "Keep each file that is replaced, under a name with the time in it.", false},
+        {"force", Type::boolean,
+         "Write a file that would lose the running controller's jobs, or names a missing plugin.", false},
         bin_dir_option()};
     append(options, declaration_options());
     return {"slurm_conf",
@@ -117,6 +125,8 @@ Module slurm_conf_module() {
             options,
             {{"dest", "str", "The file."},
              {"files", "list", "Every file that changed."},
+             {"backup_file", "str", "The copy of O(dest).", "if O(backup) made one"},
+             {"backup_files", "list", "The copies of all files.", "if O(backup) made any"},
              {"needs", "str", "One of nothing, reconfigure, restart_controller, restart_all and restart_slurmdbd."},
              {"changes", "list", "The differences in meaning, in words."},
              {"restart_nodes", "str", "The hostlist of the nodes whose slurmd must restart."}},

@@ -8,10 +8,9 @@ namespace {
 void run_slurm_facts(Call& call) {
     call.system.prefer_program_folder(call.text("bin_dir"));
     const auto path = call.text("slurm_conf_path");
-    const auto facts =
-        LiveConfig::parse(
-            local_client(call.system, local_config(call.system, path), path).ask({"scontrol", "show", "config"}))
-            .facts();
+    const auto config = local_config(call.system, path);
+    const auto client = local_client(call.system, config, path);
+    const auto facts = client.facts(LiveConfig::parse(client.ask({"scontrol", "show", "config"})), config);
     call.result["changed"] = write_facts(call.system, facts, call.check_mode);
     call.result["slurm"] = facts;
 }

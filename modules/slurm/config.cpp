@@ -88,6 +88,11 @@ std::string Config::gres_lines(const std::string& node) const {
     return common_gres_ + lookup(node_gres_, node);
 }
 
+bool is_repeatable_key(std::string_view key) {
+    static const Strings keys{"slurmctldhost", "prolog", "epilog", "prologslurmctld", "epilogslurmctld"};
+    return contains(keys, lower(key));
+}
+
 Fields canonical_fields(Scope scope, const Fields& fields) {
     Fields canonical;
     for (const auto& [key, value] : fields) {

@@ -11,6 +11,8 @@ namespace slurmwright {
 // Values by lower-cased key.
 using Fields = std::map<std::string, std::string>;
 
+inline const std::string configless_flag = "enable_configless";
+
 struct Geometry {
     std::int64_t sockets = 1;
     std::int64_t cores = 1; // per socket
@@ -82,6 +84,7 @@ public:
         return contains(selects, "memory") || selects.empty();
     }
     [[nodiscard]] bool uses_slurmdbd() const { return contains(lower(value("AccountingStorageType")), "slurmdbd"); }
+    [[nodiscard]] bool serves_files() const { return has_flag("SlurmctldParameters", configless_flag); }
     [[nodiscard]] bool uses_munge() const { return contains(authentication(), "/munge"); }
     [[nodiscard]] bool uses_slurm_key() const { return contains(authentication(), "/slurm"); }
     [[nodiscard]] const Node* node(const std::string& name) const;
@@ -91,14 +94,20 @@ public:
     // The state that reading the files gives a partition, in lower case.
     [[nodiscard]] std::string partition_state(const std::string& name) const;
     [[nodiscard]] Strings node_names() const;
+    // Whether Slurm reads this one of `files` as configuration.
+    [[nodiscard]] bool reads(const std::string& name) const {
+        return contains(known_files, name) || contains(includes, name);
+    }
     // The lines of gres.conf that apply to a node, in one spelling.
     [[nodiscard]] std::string gres_lines(const std::string& node) const;
 
     Files files;
     Document document;
+    Strings includes; // of slurm.conf, gres.conf and cgroup.conf
     Fields settings;
     Fields cgroup;
     Strings controllers; // short host names, the primary first
+    Strings controller_addresses;
     std::vector<Node> nodes;
     std::map<std::string, Strings> node_sets;
     std::map<std::string, Partition> partitions;
@@ -117,6 +126,9 @@ private:
     std::unordered_map<std::string, std::string> node_gres_;
     std::string common_gres_;
 };
+
+// Whether slurm.conf may give the key on several lines, each of which counts.
+bool is_repeatable_key(std::string_view key);
 
 // `fields` in one spelling, less those that say what their absence would.
 Fields canonical_fields(Scope scope, const Fields& fields);

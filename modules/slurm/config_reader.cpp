@@ -7,12 +7,14 @@
 namespace slurmwright {
 namespace {
 
+// Where a record has a key under two names, Slurm goes by the name and not by the order.
 Fields record_fields(Pairs::const_iterator first, Pairs::const_iterator last) {
-    static const Fields old_names{{"feature", "features"}, {"procs", "cpus"}, {"shared", "oversubscribe"}};
     Fields fields;
     for (; first != last; ++first) {
-        const auto key = lower(first->key);
-        fields[old_names.contains(key) ? old_names.at(key) : key] = first->value;
+        fields[lower(first->key)] = first->value;
+    }
+    if (auto feature = fields.extract("feature")) {
+        fields["features"] = std::move(feature.mapped());
     }
     return fields;
 }
@@ -26,6 +28,12 @@ std::string take_field(Fields& fields, const std::string& key) {
 bool apply_defaults(Fields& fields, Fields& defaults, const std::string& naming_key) {
     fields.insert(defaults.begin(), defaults.end());
     if (!same_word(fields[naming_key], "DEFAULT")) {
+        // The newer name counts, even if only a DEFAULT line gives it.
+        for (const auto& [older, newer] : Pairs{{"procs", "cpus"}, {"shared", "oversubscribe"}}) {
+            if (auto value = fields.extract(older)) {
+                fields.emplace(newer, std::move(value.mapped()));
+            }
+        }
         return false;
     }
     defaults = fields;
@@ -75,7 +83,19 @@ void ConfigReader::read() {
         read_partition(lines[index], std::move(fields));
     }
     if (config_.controllers.empty()) {
-        config_.controllers = words(config_.value("ControlMachine") + "," + config_.value("BackupController"), ",");
+        for (const auto& [key, address] :
+             Pairs{{"ControlMachine", "ControlAddr"}, {"BackupController", "BackupAddr"}}) {
+            for (const auto& name : words(config_.value(key), ",")) {
+                add_controller(name, config_.value(address));
+            }
+        }
+    }
+    // slurmd also tries its host's qualified name.
+    for (std::size_t index = 0; index < config_.nodes.size(); ++index) {
+        const auto& node = config_.nodes[index];
+        if (const auto& host = node.hostname.empty() ? node.name : node.hostname; contains(host, ".")) {
+            config_.host_index_.emplace(short_name(host), index);
+        }
     }
     read_side_files();
 }
@@ -109,17 +129,21 @@ void ConfigReader::read_line(std::size_t index) {
 }
 
 void ConfigReader::read_setting(const Pair& pair) {
-    static const Strings repeatable{"slurmctldhost", "prolog", "epilog", "prologslurmctld", "epilogslurmctld"};
     const auto key = lower(pair.key);
     auto& value = config_.settings[key];
-    if (contains(repeatable, key) && !value.empty()) {
+    if (is_repeatable_key(key) && !value.empty()) {
         value.append(",").append(pair.value);
     } else {
         value = pair.value;
     }
     if (key == "slurmctldhost") {
-        config_.controllers.push_back(pair.value.substr(0, pair.value.find('(')));
+        add_controller(pair.value.substr(0, pair.value.find('(')), std::string(text_after(pair.value, "(", ")")));
     }
+}
+
+void ConfigReader::add_controller(const std::string& name, const std::string& address) {
+    config_.controllers.push_back(short_name(name));
+    config_.controller_addresses.push_back(address.empty() ? name : address);
 }
 
 void ConfigReader::read_nodes(std::size_t index, Fields fields) {
@@ -206,12 +230,17 @@ void ConfigReader::read_partition(const Line& line, Fields fields) {
 }
 
 void ConfigReader::read_side_files() {
-    for (const auto& line : parse_document(config_.files, cgroup_conf).lines) {
+    const auto cgroup = parse_document(config_.files, cgroup_conf);
+    const auto gres = parse_document(config_.files, gres_conf);
+    for (const auto* document : {&std::as_const(config_.document), &cgroup, &gres}) {
+        append(config_.includes, document->includes);
+    }
+    for (const auto& line : cgroup.lines) {
         for (const auto& [key, value] : line.pairs) {
             config_.cgroup[lower(key)] = value;
         }
     }
-    for (const auto& line : parse_document(config_.files, gres_conf).lines) {
+    for (const auto& line : gres.lines) {
         auto fields = record_fields(line.pairs.begin(), line.pairs.end());
         const auto nodes = take_field(fields, "nodename");
         if (nodes.empty() && fields.size() == 1 && same_word(lookup(fields, "autodetect"), "off")) {

@@ -13,6 +13,7 @@ public:
 private:
     void read_line(std::size_t index);
     void read_setting(const Pair& pair);
+    void add_controller(const std::string& name, const std::string& address);
     void read_nodes(std::size_t index, Fields fields);
     void add_node(Node node, std::map<std::size_t, Strings>& repeated);
     void read_node_set(const Line& line, const Fields& fields);

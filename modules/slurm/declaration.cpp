@@ -1,6 +1,7 @@
 #include "slurm/declaration.hpp"
 
 #include "slurm/nodegroups.hpp"
+#include "slurm/single_nodes.hpp"
 #include "slurm/topology.hpp"
 
 namespace slurmwright {
@@ -23,12 +24,17 @@ void read_slurm_settings(const Entry& options, Declaration& declaration) {
         {"accountingstoragehost", "slurm_accounting_storage_host"},
         {"accountingstorageport", "slurm_accounting_storage_port"},
         {"accountingstoragetype", "slurm_accounting_storage_type"},
+        {"accountingstorageuser", "slurm_accounting_storage_user"},
+        {"accountingstoragepass", "slurm_accounting_storage_pass"},
         {"jobacctgathertype", "slurm_job_acct_gather_type"},
         {"jobacctgatherfrequency", "slurm_job_acct_gather_frequency"},
         {"jobcomptype", "slurm_job_comp_type"},
         {"jobcomploc", "slurm_job_comp_loc"}};
     auto& settings = declaration.settings;
-    const auto untouched = options.list("defaulted");
+    auto untouched = options.list("defaulted");
+    if (!contains(untouched, "slurmdbd_host")) { // the default of the one is the other
+        std::erase(untouched, "slurm_accounting_storage_host");
+    }
     const bool given = options.has("default_config");
     settings.set({"ClusterName", declaration.cluster_name, options.subject("cluster_name")});
     read_settings(given ? options["default_config"] : bare_defaults(declaration), options.subject("default_config"),
@@ -59,19 +65,17 @@ void read_controllers(const Entry& options, Declaration& declaration) {
 
 void read_texts(const Entry& options, Declaration& declaration) {
     for (const auto* key : {"files", "templates"}) {
-        for (const auto& [name, body] : options[key].items()) {
-            const bool climbs = contains(split(name, '/'), "..") || (contains(name, "/") && !name.starts_with('/'));
-            if (!is_plain_name(name) || climbs || name.ends_with('/') || name == "." || name == slurmdbd_conf ||
-                name == slurm_key) {
-                options.error(key, fmt::format("{} cannot be written.", describe(name)),
-                              "Give a file name for the configuration folder, or an absolute path.");
-            } else if (!body.is_string()) {
-                options.error(key, fmt::format("the content of {} must be text.", name));
-            } else {
-                declaration.texts[name] = body.get<std::string>();
+        for (auto& [name, file] : read_site_files(options, key)) {
+            if (file.hosts.empty()) { // else those hosts find it among their own variables
+                declaration.texts[name] = std::move(file.content);
+                declaration.access[name] = file.access;
             }
         }
     }
+}
+
+std::optional<bool> flag_if_set(const Entry& options, std::string_view key) {
+    return options.text(key).empty() ? std::nullopt : std::optional(options.flag(key));
 }
 
 } // namespace
@@ -79,7 +83,7 @@ void read_texts(const Entry& options, Declaration& declaration) {
 Declaration read_declaration(const Json& options, const std::string& prefix, Findings& findings) {
     constexpr std::size_t longest_cluster_name = 40;
     const Entry entry(options, prefix, findings);
-    const auto inventory = read_inventory(entry["groups"], findings);
+    auto inventory = read_inventory(entry["groups"], findings);
     Declaration declaration;
     declaration.prefix = prefix;
     declaration.cluster_name = entry.name("cluster_name");
@@ -88,18 +92,27 @@ Declaration read_declaration(const Json& options, const std::string& prefix, Fin
     }
     read_controllers(entry, declaration);
     read_slurm_settings(entry, declaration);
+    const auto defaulted = entry.list("defaulted");
     for (const auto* key : {"cgroup_default_config", "cgroup_config"}) {
         read_settings(entry[key], entry.subject(key), Scope::cgroup, declaration.cgroup, findings);
+        for (auto& setting : declaration.cgroup) {
+            setting.our_default |= contains(defaulted, key);
+        }
     }
     read_settings(entry["mpi_config"], entry.subject("mpi_config"), Scope::cgroup, declaration.mpi, findings);
     declaration.gres_autodetect = read_autodetect(entry, "gres_autodetect");
+    declaration.autodetect_is_default = contains(defaulted, "gres_autodetect");
+    declaration.configless = flag_if_set(entry, "configless");
+    declaration.nodegroup_features = flag_if_set(entry, "nodegroup_features");
     if (entry.has("gres_autodetection")) {
         findings.warn(fmt::format("{} is ignored. {}", entry.subject("gres_autodetection"),
                                   suggestion(entry.subject("gres_autodetect"))));
     }
     declaration.jwt = entry.flag("jwt_enabled");
     declaration.login_through_sackd = entry.flag("login_sackd");
+    read_single_nodes(entry, inventory, declaration);
     read_nodes_and_partitions(entry, inventory, declaration);
+    check_single_nodes(entry, declaration);
     declaration.topology = read_topology(entry, inventory);
     read_texts(entry, declaration);
     return declaration;

@@ -3,6 +3,7 @@
 #include "base/diagnostic.hpp"
 #include "slurm/grammar.hpp"
 #include "slurm/parameter.hpp"
+#include "slurm/site_files.hpp"
 
 namespace slurmwright {
 
@@ -11,7 +12,7 @@ namespace slurmwright {
 
 struct Setting {
     std::string key;
-    std::string value;
+    std::string value; // for a record key, a line for each record
     std::string subject;
     bool omitted = false;
     bool our_default = false; // the user never chose it
@@ -34,18 +35,20 @@ struct GresItem {
     std::string conf; // as it stands on the node line
     std::string file;
     std::string subject;
+    std::vector<Pairs> lines = {}; // File, Cores, Links and Flags, for each of its lines in gres.conf
 };
 
 struct NodeGroup {
     std::string name;
     std::string subject;
-    Strings members = {};
+    Strings members = {}; // by their node names, sorted
     std::string inventory_group = {};
     std::string likely_group = {};       // if the inventory lacks that one
     Strings unmanaged = {};              // nodes in no inventory, such as cloud nodes
     std::vector<Pairs> extra_nodes = {}; // literal node lines of the legacy form
     std::optional<std::int64_t> ram_mb = {};
     double ram_multiplier = 1;
+    bool has_own_multiplier = false; // the user chose it
     Strings features = {};
     Settings params = {};
     std::optional<std::vector<GresItem>> gres = {};
@@ -77,6 +80,12 @@ struct Declaration {
     Settings cgroup;
     Settings mpi;
     std::string gres_autodetect = "off";
+    bool autodetect_is_default = false;
+    // Where one is unset, a live cluster stays as it is.
+    std::optional<bool> configless;
+    std::optional<bool> nodegroup_features;
+    std::map<std::string, std::string> node_names; // by inventory name, where the user gives another
+    std::map<std::string, Settings> node_params;   // by node name
     std::vector<NodeGroup> groups;
     std::vector<PartitionSpec> partitions;
     std::vector<Switch> topology;
@@ -85,10 +94,19 @@ struct Declaration {
     bool jwt = false;
     bool legacy = false; // openhpc_slurm_partitions: partitions list hosts, and nodes get no group feature
     Files texts;         // whole files from the user, written as given
+    std::map<std::string, FileAccess> access;
+
+    [[nodiscard]] const std::string& node_name(const std::string& host) const {
+        const auto found = node_names.find(host);
+        return found == node_names.end() ? host : found->second;
+    }
 };
 
 // `options` has the names of the role's variables, less `prefix`. Problems go to `findings`, all of them.
 Declaration read_declaration(const Json& options, const std::string& prefix, Findings& findings);
+
+// In a map of parameters, this key names the files that slurm.conf includes.
+inline const std::string include_key = "Include";
 
 // Overlays a map of parameters on `settings`.
 void read_settings(const Json& map, const std::string& subject, Scope scope, Settings& settings, Findings& findings);

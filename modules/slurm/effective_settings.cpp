@@ -18,28 +18,7 @@ void set_unless_given(Settings& settings, Setting setting) {
     }
 }
 
-// Moving any of these loses jobs, so only the user can ask for it.
-void keep_live_values(Settings& settings, const Declaration& declaration, const Config& live, Findings& findings) {
-    Strings kept;
-    for (const std::string key :
-         {"StateSaveLocation", "SlurmdSpoolDir", "ProctrackType", "TaskPlugin", "JobAcctGatherType"}) {
-        const auto* setting = settings.find(key);
-        const auto wanted = settings.value(key).empty() ? Config().value(key) : settings.value(key);
-        if (live.empty() || (setting != nullptr && !setting->our_default) ||
-            canonical_value(Scope::slurm, key, wanted) == canonical_value(Scope::slurm, key, live.value(key))) {
-            continue;
-        }
-        settings.set({key, live.value(key), "the live " + key, !live.settings.contains(lower(key))});
-        kept.push_back(fmt::format("{}={} (default {})", key, live.value(key), wanted));
-    }
-    if (!kept.empty()) {
-        findings.warn(fmt::format("The cluster keeps its live {}. Set a value in {}config to change it, or to settle "
-                                  "on it.",
-                                  prose_list(kept), declaration.prefix));
-    }
-}
-
-// A missing epilog drains a node after its first job.
+// A missing epilog drains a node after its first job. This one also needs to find its node by the short host name.
 void drop_missing_default_epilog(Settings& settings, const Declaration& declaration, const HostFacts& facts,
                                  const Config& live) {
     const auto* epilog = settings.find("Epilog");
@@ -50,7 +29,9 @@ void drop_missing_default_epilog(Settings& settings, const Declaration& declarat
     const auto& found = lookup(facts.paths, epilog->value);
     const auto has_it = [&](const std::string& host) { return lookup(found, host); };
     const auto all_have_it = [&](const NodeGroup& group) { return std::ranges::all_of(group.members, has_it); };
+    const auto would_kill_jobs = [](const Node& node) { return contains(node.name, ".") && node.hostname.empty(); };
     if (found.empty() || !facts.hosts_lacking(epilog->value).empty() ||
+        std::ranges::any_of(live.nodes, would_kill_jobs) ||
         (!live.empty() && !std::ranges::all_of(declaration.groups, all_have_it))) {
         settings.set({"Epilog", "", epilog->subject, true});
     }
@@ -78,17 +59,10 @@ std::string jwt_key_path(const std::string& state_folder) {
     return state_folder + "/jwt_hs256.key";
 }
 
-Settings effective_settings(const Declaration& declaration, const HostFacts& facts, const Config& live,
-                            Findings& findings) {
+Settings effective_settings(const Declaration& declaration, const HostFacts& facts, const Config& live) {
     auto settings = declaration.settings;
     const auto& prefix = declaration.prefix;
-    if (!declaration.texts.contains(slurm_conf)) {
-        keep_live_values(settings, declaration, live, findings);
-    }
     drop_missing_default_epilog(settings, declaration, facts, live);
-    for (const auto& backup : declaration.backup_hosts) {
-        add_flag(settings, "SlurmctldHost", backup, prefix + "slurm_backup_control_hosts");
-    }
     if (declaration.jwt) {
         add_flag(settings, "AuthAltTypes", "auth/jwt", prefix + "jwt_enabled");
         if (!contains(settings.value("AuthAltParameters"), "jwt_key=")) {
@@ -103,7 +77,11 @@ Settings effective_settings(const Declaration& declaration, const HostFacts& fac
     if (!declaration.topology.empty()) {
         set_unless_given(settings, {"TopologyPlugin", "topology/tree", prefix + "topology"});
     }
-    add_flag(settings, "SlurmctldParameters", "enable_configless", prefix + "config");
+    const bool is_new = live.empty() || !same_word(live.value("ClusterName"), declaration.cluster_name);
+    if (declaration.configless.value_or(is_new || live.serves_files()) ||
+        (live.serves_files() && facts.some_still_fetch)) {
+        add_flag(settings, "SlurmctldParameters", configless_flag, prefix + "config");
+    }
     return settings;
 }
 

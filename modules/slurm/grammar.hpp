@@ -19,6 +19,8 @@ inline const std::string slurm_key = "slurm.key";
 
 // slurmd reads these only at a start before 23.11, and does not survive a bad one.
 inline const Strings slurmd_files{"acct_gather.conf", "job_container.conf", "plugstack.conf"};
+// With slurm.conf, all that tells one slurmd's configuration from another's.
+inline const Strings slurmd_digest_files{cgroup_conf, gres_conf, slurmd_files[0], slurmd_files[1], slurmd_files[2]};
 // All that Slurm looks for beside slurm.conf by itself.
 inline const Strings known_files{slurm_conf,       cgroup_conf,     gres_conf,       mpi_conf,
                                  topology_conf,    slurmd_files[0], slurmd_files[1], slurmd_files[2],

@@ -135,6 +135,11 @@ Strings listed_hosts(std::string_view expression) {
     }
 }
 
+std::string short_name(std::string_view name) {
+    const bool is_address = name.find_first_not_of("0123456789.") == std::string_view::npos;
+    return std::string(is_address ? name : name.substr(0, name.find('.')));
+}
+
 std::string fold_hostlist(const Strings& names) {
     std::vector<NumberedName> sorted(names.begin(), names.end());
     std::sort(sorted.begin(), sorted.end());

@@ -21,4 +21,7 @@ Strings listed_hosts(std::string_view expression);
 // Sorted and distinct. Expands back to exactly these names, whatever their zero padding.
 std::string fold_hostlist(const Strings& names);
 
+// A host name up to its first dot. An address stays whole.
+std::string short_name(std::string_view name);
+
 } // namespace slurmwright

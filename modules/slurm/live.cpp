@@ -115,13 +115,13 @@ std::string unless_null(std::string_view value) {
 
 LiveConfig LiveConfig::parse(std::string_view output) {
     LiveConfig config;
-    config.loaded_at = parse_integer(text_after(output, "Configuration data as of ")).value_or(0);
     for (const auto line : split(output, '\n')) {
         if (const auto equals = line.find('='); equals != std::string_view::npos) {
             config.entries.push_back(
                 {std::string(trim(line.substr(0, equals))), std::string(trim(line.substr(equals + 1)))});
         }
     }
+    config.booted_at = parse_integer(config.value("BOOT_TIME")).value_or(0);
     return config;
 }
 

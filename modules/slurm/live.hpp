@@ -10,7 +10,8 @@ namespace slurmwright {
 // scontrol show config
 struct LiveConfig {
     Pairs entries;
-    std::int64_t loaded_at = 0;
+    // From 23.11 also of the last reconfigure. Before that, nothing tells when there was one.
+    std::int64_t booted_at = 0;
 
     static LiveConfig parse(std::string_view output);
     [[nodiscard]] std::string value(std::string_view key) const;
@@ -41,6 +42,8 @@ struct LiveNode {
     [[nodiscard]] bool is(std::string_view flag) const;
     // No slurmd is expected: FUTURE, powered down, or on the way down or up.
     [[nodiscard]] bool dormant() const;
+    // Slurm has had it booted, and waits for its slurmd.
+    [[nodiscard]] bool is_awaited() const { return is("POWERING_UP") || is("REBOOT_ISSUED"); }
     [[nodiscard]] bool responds() const;
     [[nodiscard]] bool awake() const { return responds() && !dormant(); }
     // It came by `slurmd -Z` or `scontrol create`, and no file defines it.

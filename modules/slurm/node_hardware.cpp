@@ -15,7 +15,8 @@ bool near(std::int64_t left, std::int64_t right, double share) {
 }
 
 std::optional<std::int64_t> declared_memory(const NodeGroup& group) {
-    const auto in_params = slurm_number(group.params.value("RealMemory"));
+    const auto* given = group.params.find("RealMemory");
+    const auto in_params = given != nullptr && given->omitted ? 1 : slurm_number(group.params.value("RealMemory"));
     return in_params ? in_params : group.ram_mb;
 }
 
@@ -27,6 +28,7 @@ public:
             if (const auto& hardware = lookup(facts.hardware, host); hardware.known()) {
                 shares_.insert(share_of(hardware));
             }
+            some_are_as_written_ = some_are_as_written_ || is_as_written(live.node(host));
         }
     }
 
@@ -34,7 +36,7 @@ public:
         const auto& hardware = lookup(facts_.hardware, host);
         const auto* node = live_.node(host);
         const auto live_memory = node != nullptr ? slurm_number(node->field("realmemory")) : std::nullopt;
-        if (!hardware.known() && !live_memory) {
+        if (!hardware.known() && !live_memory && (node == nullptr || !declared_memory(group_))) {
             return std::nullopt;
         }
         NodeShape shape;
@@ -42,6 +44,9 @@ public:
         shape.geometry =
             !hardware.known() || keeps_geometry(node, hardware) ? node->definition->geometry : hardware.geometry();
         shape.geometry->cpus = shape.geometry->total_threads();
+        if (node != nullptr ? is_as_written(node) : some_are_as_written_) {
+            shape.geometry.reset();
+        }
         if (detect_gpus_) {
             shape.gpus = hardware.known() ? hardware.gpus : node->field("gres");
         }
@@ -49,6 +54,21 @@ public:
     }
 
 private:
+    // The live line leaves to Slurm what the user does not declare, and filling that in could change the node.
+    [[nodiscard]] bool is_as_written(const Node* node) const {
+        return declared_ && node != nullptr && node->definition->geometry == *declared_ &&
+               (node->field("corespersocket").empty() || node->field("threadspercore").empty() ||
+                (node->field("sockets") + node->field("socketsperboard")).empty());
+    }
+
+    static std::optional<Geometry> declared_geometry(const Settings& params) {
+        Fields fields;
+        for (const auto& [key, value] : params.pairs()) {
+            fields[same_word(key, "Procs") ? "cpus" : lower(key)] = value;
+        }
+        return declares_geometry(params) ? std::optional(Geometry::of(fields)) : std::nullopt;
+    }
+
     [[nodiscard]] std::int64_t share_of(const Hardware& hardware) const {
         return static_cast<std::int64_t>(static_cast<double>(hardware.memory_mb) * group_.ram_multiplier);
     }
@@ -71,7 +91,7 @@ private:
     }
 
     [[nodiscard]] bool keeps_geometry(const Node* node, const Hardware& hardware) const {
-        return node != nullptr && !node->field("realmemory").empty() && !declares_geometry(group_) &&
+        return node != nullptr && !node->field("realmemory").empty() && !declares_geometry(group_.params) &&
                live_.document.lines[node->definition->line].comment != declared_geometry_note &&
                node->definition->geometry.total_threads() <= hardware.geometry().total_threads();
     }
@@ -81,6 +101,8 @@ private:
     const HostFacts& facts_;
     const Config& live_;
     std::set<std::int64_t> shares_;
+    std::optional<Geometry> declared_ = declared_geometry(group_.params);
+    bool some_are_as_written_ = false;
     bool seen_all_ = std::ranges::all_of(group_.members, [this](const std::string& host) {
         return lookup(facts_.hardware, host).known() || live_.node(host) == nullptr;
     });
@@ -89,7 +111,7 @@ private:
 void shape_unseen(const NodeGroup& group, Strings unseen, const HostFacts& facts, std::map<NodeShape, Strings>& shapes,
                   Findings& findings) {
     const auto memory = declared_memory(group);
-    const bool declared = memory && declares_geometry(group);
+    const bool declared = memory && declares_geometry(group.params);
     const auto is_later = [&](const std::string& host) { return facts.expected_later.contains(host); };
     if (!declared && shapes.empty()) {
         std::erase_if(unseen, is_later);
@@ -135,9 +157,14 @@ Strings HostFacts::hosts_lacking(const std::string& path) const {
     return hosts;
 }
 
-bool declares_geometry(const NodeGroup& group) {
-    static const Strings keys{"CPUs", "Procs", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore"};
-    return std::ranges::any_of(keys, [&](const std::string& key) { return !group.params.value(key).empty(); });
+bool declares_geometry(const Settings& params) {
+    return std::ranges::any_of(geometry_keys,
+                               [&](const std::string& key) { return key != "Boards" && !params.value(key).empty(); });
+}
+
+bool is_hardware_key(std::string_view key) {
+    return same_word(key, "RealMemory") ||
+           std::ranges::any_of(geometry_keys, [&](const std::string& each) { return same_word(each, key); });
 }
 
 std::map<NodeShape, Strings> shape_nodes(const NodeGroup& group, bool detect_gpus, const HostFacts& facts,

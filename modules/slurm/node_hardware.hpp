@@ -9,11 +9,17 @@ namespace slurmwright {
 
 // What is known of the hosts when files are rendered.
 struct HostFacts {
+    // By node name. `hostnames` also has each host under its name in the inventory.
     std::unordered_map<std::string, Hardware> hardware;
+    std::unordered_map<std::string, std::string> hostnames; // where that is not the name's own first part
+    std::set<std::string> unresolved;                       // of those, the names that the controller cannot look up
     // Whether a path exists, by host. Hosts that were not asked are absent.
     std::map<std::string, std::map<std::string, bool>> paths;
     // In a later batch of this play, so they can join when their turn comes.
     std::set<std::string> expected_later;
+    // The defaults that the live cluster does without. Absent while it is being taken over.
+    std::optional<Strings> withheld = Strings{};
+    bool some_still_fetch = false; // hosts that this run cannot give files of their own
 
     [[nodiscard]] Strings hosts_lacking(const std::string& path) const;
 };
@@ -28,7 +34,11 @@ struct NodeShape {
 
 // Marks a node line whose geometry is the user's, and so is not kept once they stop declaring it.
 inline constexpr std::string_view declared_geometry_note = "geometry from node_params";
-bool declares_geometry(const NodeGroup& group);
+inline const Strings geometry_keys{"CPUs",           "Procs",         "Boards", "Sockets", "SocketsPerBoard",
+                                   "CoresPerSocket", "ThreadsPerCore"};
+bool declares_geometry(const Settings& params);
+// The geometry, or the memory.
+bool is_hardware_key(std::string_view key);
 
 // The hardware to declare for each node of a group: its own where it was seen, else what `live` says of it,
 // else its group's. A live value stays while it fits, so that small differences between boots change nothing.

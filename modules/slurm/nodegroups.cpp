@@ -1,7 +1,9 @@
 #include "slurm/nodegroups.hpp"
 
+#include "slurm/gres_item.hpp"
 #include "slurm/hostlist.hpp"
 #include "slurm/misreads.hpp"
+#include "slurm/single_nodes.hpp"
 #include "slurm/values.hpp"
 
 #include <set>
@@ -13,41 +15,6 @@ namespace {
 const Strings group_keys{"name",   "ram_mb",     "ram_multiplier", "features",       "node_params",
                          "gres",   "nodes",      "default",        "maxtime",        "partition_params",
                          "groups", "nodegroups", "extra_nodes",    "gres_autodetect"};
-
-std::optional<GresItem> read_gres_item(const Entry& entry, bool autodetected) {
-    GresItem item{.conf = entry.name("conf"), .file = join(entry.list("file"), ","), .subject = entry.subject()};
-    if (entry["file"].is_string()) { // its commas may stand inside brackets
-        item.file = entry.text("file");
-    }
-    const auto parts = split(item.conf, ':');
-    const auto count = slurm_count(parts.back());
-    if (item.conf.empty()) {
-        return std::nullopt;
-    }
-    if (parts.size() < 2 || parts.size() > 4 || !count || contains(parts, "")) {
-        entry.error("conf", fmt::format("{} is not name:type:count.", describe(item.conf)), "Write it as gpu:A100:2.");
-        return std::nullopt;
-    }
-    item.name = parts[0];
-    item.type = parts.size() > 2 && parts[1] != "no_consume" ? parts[1] : "";
-    item.count = *count;
-    if (item.file.empty() && !autodetected && same_word(item.name, "gpu")) {
-        entry.error("file", "is required while autodetection is off.", "List the devices, or set gres_autodetect.");
-    }
-    try {
-        const auto devices = static_cast<std::int64_t>(expand_hostlist(item.file).size());
-        if (!spell_value(item.file)) {
-            throw BadHostlist("it holds a quote or a line break");
-        }
-        if (devices > 0 && devices < item.count && item.name != "mps" && item.name != "shard") {
-            entry.error("conf", fmt::format("counts {} devices, but file names only {}.", item.count, devices));
-        }
-    } catch (const BadHostlist& why) {
-        entry.error("file", fmt::format("is no valid list of devices: {}.", why.what()));
-        return std::nullopt;
-    }
-    return item;
-}
 
 class GroupReader {
 public:
@@ -120,29 +87,36 @@ private:
     // JSON is YAML, and one line of it survives the reflowing of warnings.
     static std::string spaced(const Json& value) { return join(words(json_text(value, 0), "\n"), " "); }
 
+    [[nodiscard]] bool is_default(const std::string& variable) const { return contains(defaulted_, variable); }
+
     void read_group(const Entry& entry, const std::string& name) {
         entry.warn_of_misspellings(group_keys);
         NodeGroup group{.name = name, .subject = entry.subject()};
         const auto cluster =
             declaration_.legacy && entry.has("cluster_name") ? entry.text("cluster_name") : declaration_.cluster_name;
         group.inventory_group = cluster + "_" + name;
-        group.members = sorted_unique(lookup(inventory_, group.inventory_group));
+        auto in_order = lookup(inventory_, group.inventory_group);
+        group.members = sorted_unique(in_order);
         group.likely_group = group.members.empty() ? likely_group(group.inventory_group) : "";
         // Some sites keep other data under this key, so only a hostlist counts.
         if (entry["nodes"].is_string() || (entry["nodes"].is_array() && as_strings(entry["nodes"]))) {
-            const auto listed = sorted_unique(entry.hostlist("nodes"));
-            std::ranges::set_difference(listed, group.members, std::back_inserter(group.unmanaged));
+            std::ranges::copy_if(entry.hostlist("nodes"), std::back_inserter(group.unmanaged),
+                                 [&](const auto& node) { return !std::ranges::binary_search(group.members, node); });
+            append(in_order, group.unmanaged);
+            group.unmanaged = sorted_unique(group.unmanaged);
         }
         if (const auto memory = entry.positive("ram_mb")) {
             group.ram_mb = static_cast<std::int64_t>(*memory);
         }
         group.ram_multiplier = entry.positive("ram_multiplier").value_or(multiplier_);
+        group.has_own_multiplier = entry.has("ram_multiplier") || !is_default("ram_multiplier");
         refuse_respelt_name(entry["features"], entry.subject("features"), entry.findings());
         group.features = words(join(entry.list("features"), ","), ",");
         if (!std::ranges::all_of(group.features, is_plain_name)) {
             entry.error("features", "a feature cannot hold blanks, brackets, quotes or backslashes.");
         }
         read_settings(entry["node_params"], entry.subject("node_params"), Scope::node, group.params, entry.findings());
+        pair_with_nodes(group.params, in_order, declaration_, entry.findings());
         read_gres(entry, group);
         if (declaration_.legacy) {
             for (const auto& extra : entry.entries("extra_nodes")) {
@@ -205,21 +179,23 @@ private:
                             suggestion(closest_word(group, {group_names_.begin(), group_names_.end()})));
             }
         }
-        const auto set = [&](const std::string& key, const Json& value, const std::string& subject) {
+        const auto set = [&](const std::string& key, const Json& value, const std::string& subject, bool ours) {
             Settings one;
             if (!refuse_folded_time(value, subject, entry.findings())) {
                 read_settings({{key, value}}, subject, Scope::partition, one, entry.findings());
             }
             for (auto& setting : one) {
                 setting.subject = subject;
+                setting.our_default = ours;
                 partition.params.set(setting);
             }
         };
-        set("Default", !entry.has("default") || entry.flag("default"), entry.subject("default"));
+        set("Default", !entry.has("default") || entry.flag("default"), entry.subject("default"), !entry.has("default"));
         const auto& limited = entry.has("maxtime") ? entry : options_;
         const auto* limit = entry.has("maxtime") ? "maxtime" : "job_maxtime";
-        set("MaxTime", limited.has(limit) ? limited[limit] : Json("60-0"), limited.subject(limit));
-        set("State", "UP", entry.subject());
+        set("MaxTime", limited.has(limit) ? limited[limit] : Json("60-0"), limited.subject(limit),
+            !entry.has("maxtime") && is_default("job_maxtime"));
+        set("State", "UP", entry.subject(), true);
         read_settings(entry["partition_params"], entry.subject("partition_params"), Scope::partition, partition.params,
                       entry.findings());
         settle_default(entry, partition);
@@ -269,6 +245,7 @@ private:
     const Inventory& inventory_;
     Declaration& declaration_;
     double multiplier_;
+    Strings defaulted_ = options_.list("defaulted");
     std::set<std::string> group_names_;
     std::set<std::string> partition_names_;
     std::string marked_default_;

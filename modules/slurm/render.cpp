@@ -1,33 +1,37 @@
 #include "slurm/render.hpp"
 
+#include "slurm/host_names.hpp"
 #include "slurm/hostlist.hpp"
+#include "slurm/live_defaults.hpp"
+#include "slurm/single_nodes.hpp"
 #include "slurm/topology.hpp"
 
 namespace slurmwright {
 namespace {
 
-std::string group_feature(const std::string& group) {
-    return "nodegroup_" + group;
-}
+// Nodes that share a line.
+struct NodeLine {
+    NodeGroup group;
+    NodeShape shape;
+};
 
 class Renderer {
 public:
-    Renderer(const Declaration& declaration, const HostFacts& facts, const Config& live, Findings& findings)
-        : declaration_(declaration), facts_(facts), live_(live), findings_(findings) {}
+    Renderer(Declaration declaration, const HostFacts& facts, const Config& live, Findings& findings)
+        : declaration_(std::move(declaration)), facts_(facts), live_(live), findings_(findings) {}
 
     Rendering render() {
+        settle_node_names(declaration_, facts_, live_);
+        settle_controllers(declaration_, facts_, live_);
+        rendering_.withheld = keep_live_values(declaration_, live_, facts_.withheld, findings_);
         rendering_.files = declaration_.texts;
-        // With a slurm.conf of the user's own, nobody needs to know the hardware.
-        const bool own_slurm_conf = declaration_.texts.contains(slurm_conf);
+        rendering_.access = declaration_.access;
         for (const auto& group : declaration_.groups) {
-            const bool detect_gpus = !group.gres && group.autodetect.value_or(declaration_.gres_autodetect) == "nvml";
-            auto& shapes = shapes_[group.name];
-            if (!own_slurm_conf) {
-                shapes = shape_nodes(group, detect_gpus, facts_, live_, findings_);
-            }
-            auto& members = members_[group.name] = own_slurm_conf ? group.members : Strings{};
-            for (const auto& [shape, hosts] : shapes) {
-                append(members, hosts);
+            // With a slurm.conf of the user's own, nobody needs to know the hardware.
+            if (declaration_.texts.contains(slurm_conf)) {
+                members_[group.name] = group.members;
+            } else {
+                sort_into_lines(group);
             }
         }
         write_slurm_conf();
@@ -39,10 +43,37 @@ public:
         if (!declaration_.topology.empty()) {
             write_topology_conf();
         }
+        leave_out_if_needless(gres_conf, managed_header + "AutoDetect=off\n");
+        leave_out_if_needless(cgroup_conf, managed_header);
         return std::move(rendering_);
     }
 
 private:
+    void sort_into_lines(const NodeGroup& group) {
+        const bool detect_gpus = !group.gres && group.autodetect.value_or(declaration_.gres_autodetect) == "nvml";
+        auto& members = members_[group.name];
+        for (auto& alike : split_group(group, declaration_, is_hardware_key)) {
+            for (auto& [shape, nodes] : shape_nodes(alike, detect_gpus, facts_, live_, findings_)) {
+                append(members, nodes);
+                alike.members = std::move(nodes);
+                alike.unmanaged.clear();
+                for (auto& part : split_group(alike, declaration_, any_key)) {
+                    lines_[group.name].push_back({std::move(part), shape});
+                }
+            }
+        }
+    }
+
+    // A live cluster gets no new file that says nothing.
+    void leave_out_if_needless(const std::string& file, const std::string& saying_nothing) {
+        if (!live_.empty() && !live_.files.contains(file) && !declaration_.texts.contains(file) &&
+            rendering_.files[file] == saying_nothing) {
+            rendering_.files.erase(file);
+        }
+    }
+
+    static bool any_key(std::string_view /*key*/) { return true; }
+
     void write(const std::string& file, const Pairs& pairs, const std::string& subject, std::string_view note = {}) {
         if (declaration_.texts.contains(file)) {
             return;
@@ -66,22 +97,42 @@ private:
                 continue;
             }
             if (is_record_key(setting.key)) {
-                write(file, parse_text("", setting.key + "=" + setting.value).lines.at(0).pairs, setting.subject);
+                for (const auto& record : words(setting.value, "\n")) {
+                    write(file, parse_text("", setting.key + "=" + record).lines.at(0).pairs, setting.subject);
+                }
                 continue;
             }
-            const bool repeats = same_word(setting.key, "SlurmctldHost");
+            if (same_word(setting.key, include_key)) {
+                write_includes(file, setting);
+                continue;
+            }
+            const bool repeats = is_repeatable_key(setting.key);
             for (const auto& value : repeats ? words(setting.value, ",") : Strings{setting.value}) {
                 write(file, {{setting.key, value}}, setting.subject);
             }
         }
     }
 
+    void write_includes(const std::string& file, const Setting& setting) {
+        for (const auto& path : declaration_.texts.contains(file) ? Strings{} : words(setting.value, ",")) {
+            rendering_.files[file] += fmt::format("{} {}\n", include_key, path);
+            rendering_.subjects[file].push_back(setting.subject);
+        }
+    }
+
     void write_slurm_conf() {
-        write_settings(slurm_conf, effective_settings(declaration_, facts_, live_, findings_));
-        if (!declaration_.login_through_sackd) {
-            for (const auto& host : declaration_.login_nodes) {
-                write(slurm_conf, {{"NodeName", host}}, declaration_.prefix + "login_only_nodes");
-            }
+        auto settings = effective_settings(declaration_, facts_, live_);
+        // Last of all, so that a line such as NodeName=DEFAULT in an included file reaches none of ours.
+        Settings includes;
+        if (const auto* given = settings.find(include_key)) {
+            includes.set(*given);
+            settings.set({include_key, "", "", true});
+        }
+        write_settings(slurm_conf, settings);
+        for (const auto& node : declaration_.login_through_sackd ? Strings{} : declaration_.login_nodes) {
+            Pairs line{{"NodeName", node}};
+            append(line, lookup(declaration_.node_params, node).pairs());
+            write(slurm_conf, line, declaration_.prefix + "login_only_nodes");
         }
         for (const auto& group : declaration_.groups) {
             write_group(group);
@@ -98,42 +149,47 @@ private:
             }
             write(slurm_conf, fields.pairs(), partition.subject);
         }
+        write_settings(slurm_conf, includes);
     }
 
     // Its name resolves nowhere, which can stall each start of slurmctld for 12 s, unless it is a FUTURE node.
     // A cluster that has it as a plain node keeps it so.
     void write_placeholder() {
         Pairs line{{"NodeName", std::string(placeholder_node)}};
-        if (const auto* live = live_.node(line[0].value);
-            live == nullptr || same_word(live->field("state"), "FUTURE")) {
+        const auto* live = live_.node(line[0].value);
+        const bool has_nodes = std::ranges::any_of(members_, [](const auto& group) { return !group.second.empty(); });
+        if (live == nullptr && has_nodes && !as_a_role_writes_) {
+            return;
+        }
+        if (live == nullptr || same_word(live->field("state"), "FUTURE")) {
             line.push_back({"State", "FUTURE"});
         }
         write(slurm_conf, line, "the placeholder node");
     }
 
     void write_group(const NodeGroup& group) {
-        for (const auto& [shape, hosts] : shapes_[group.name]) {
-            write(slurm_conf, node_line(group, shape, hosts), group.subject,
-                  declares_geometry(group) ? declared_geometry_note : "");
+        for (const auto& [part, shape] : lines_[group.name]) {
+            write(slurm_conf, node_line(part, shape), group.subject,
+                  declares_geometry(part.params) ? declared_geometry_note : "");
         }
         for (const auto& line : group.extra_nodes) {
             write(slurm_conf, line, group.subject + ".extra_nodes");
         }
-        if (!declaration_.legacy) {
+        if (has_group_features_) {
             const auto feature = group_feature(group.name);
             write(slurm_conf, {{"NodeSet", feature}, {"Feature", feature}}, group.subject);
         }
     }
 
-    [[nodiscard]] Pairs node_line(const NodeGroup& group, const NodeShape& shape, const Strings& hosts) const {
+    [[nodiscard]] Pairs node_line(const NodeGroup& group, const NodeShape& shape) const {
         Settings fields;
         const auto set = [&](const std::string& key, const std::string& value) {
             fields.set({key, value, "", value.empty()});
         };
-        auto features = declaration_.legacy ? Strings{} : Strings{group_feature(group.name)};
+        auto features = has_group_features_ ? Strings{group_feature(group.name)} : Strings{};
         append(features, group.features);
         append(features, words(group.params.value("Features") + "," + group.params.value("Feature"), ","));
-        set("NodeName", fold_hostlist(hosts));
+        set("NodeName", fold_hostlist(group.members));
         set("Features", join(features, ","));
         set("State", "UNKNOWN");
         set("RealMemory", std::to_string(shape.memory_mb));
@@ -144,7 +200,9 @@ private:
             set("ThreadsPerCore", std::to_string(shape.geometry->threads));
         }
         for (const auto& setting : group.params) {
-            if (!lower(setting.key).starts_with("feature") || setting.key.size() > 8) {
+            if (is_paired_key(setting.key) && !setting.omitted) {
+                set(setting.key, paired_values(fields.value("NodeName"), setting.key));
+            } else if (!lower(setting.key).starts_with("feature") || setting.key.size() > 8) {
                 fields.set(setting);
             }
         }
@@ -156,6 +214,14 @@ private:
             set("Gres", join(gres, ","));
         }
         return fields.pairs();
+    }
+
+    [[nodiscard]] std::string paired_values(const std::string& hostlist, const std::string& key) const {
+        Strings values;
+        for (const auto& node : listed_hosts(hostlist)) {
+            values.push_back(lookup(declaration_.node_params, node).value(key));
+        }
+        return ordered_hostlist(values);
     }
 
     // Beside sockets, cores and threads that it does not match, Slurm would silently replace the user's count.
@@ -170,13 +236,13 @@ private:
     std::string partition_nodes(const PartitionSpec& partition) {
         Strings items;
         for (const auto& name : partition.groups) {
-            if (!declaration_.legacy) {
+            if (has_group_features_) {
                 items.push_back(group_feature(name));
                 continue;
             }
             append(items, words(fold_hostlist(members_[name])));
             const auto group = std::ranges::find(declaration_.groups, name, &NodeGroup::name);
-            for (const auto& line : group->extra_nodes) {
+            for (const auto& line : group != declaration_.groups.end() ? group->extra_nodes : std::vector<Pairs>{}) {
                 items.push_back(line[0].value);
             }
         }
@@ -199,17 +265,17 @@ private:
             }
             const bool detected = group.autodetect.value_or(declaration_.gres_autodetect) != "off";
             for (const auto& item : items) {
-                auto line = opening;
-                line.push_back({"Name", item.name});
                 const bool counted =
                     item.file.empty() ? !detected || item.name != "gpu" : item.name == "mps" || item.name == "shard";
-                for (const Pair& pair : {Pair{"Type", item.type}, Pair{"File", item.file},
-                                         Pair{"Count", counted ? std::to_string(item.count) : ""}}) {
-                    if (!pair.value.empty()) {
-                        line.push_back(pair);
-                    }
+                for (const auto& devices : item.lines) {
+                    auto line = opening;
+                    append(line, {{"Name", item.name}, {"Type", item.type}});
+                    append(line, devices);
+                    const auto count = item.count / std::ssize(item.lines);
+                    line.push_back({"Count", counted ? std::to_string(count) : ""});
+                    std::erase_if(line, [](const Pair& pair) { return pair.value.empty(); });
+                    write(gres_conf, line, item.subject);
                 }
-                write(gres_conf, line, item.subject);
             }
         }
     }
@@ -240,12 +306,14 @@ private:
         }
     }
 
-    const Declaration& declaration_;
+    Declaration declaration_;
     const HostFacts& facts_;
     const Config& live_;
     Findings& findings_;
     Rendering rendering_;
-    std::map<std::string, std::map<NodeShape, Strings>> shapes_;
+    bool as_a_role_writes_ = declaration_.nodegroup_features.value_or(live_.empty() || is_made_by_a_role(live_));
+    bool has_group_features_ = as_a_role_writes_ && !declaration_.legacy;
+    std::map<std::string, std::vector<NodeLine>> lines_;
     std::map<std::string, Strings> members_;
 };
 

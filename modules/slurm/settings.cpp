@@ -14,13 +14,18 @@ std::string boolean_text(std::string_view key, bool value) {
     return same_word(key, "PreemptMode") || same_word(key, "AutoDetect") ? "OFF" : "NO";
 }
 
+bool is_list_of_lines(const Json& value) {
+    return value.is_array() && !contains(join(as_strings(value).value_or(Strings{}), ""), "\n");
+}
+
 std::optional<std::string> setting_text(const Json& value, std::string_view key, const Parameter* row) {
     if (value.is_boolean()) {
         return boolean_text(key, value.get<bool>());
     }
     if (value.is_array() || value.is_null()) {
         const auto items = as_strings(value);
-        return items ? std::optional(join(*items, ",")) : std::nullopt;
+        const bool has_records = is_record_key(key) && row != nullptr && is_list_of_lines(value);
+        return items ? std::optional(join(*items, has_records ? "\n" : ",")) : std::nullopt;
     }
     const auto given = as_text(value);
     if (!given) {
@@ -64,13 +69,20 @@ bool refuse_misread(const Json& value, const Parameter* row, const std::string& 
                : takes_names(row) && refuse_respelt_name(value, subject, findings);
 }
 
-bool is_writable(const Setting& setting) {
+bool is_writable(const Setting& setting, bool is_list) {
     if (is_record_key(setting.key)) {
-        const auto lines = parse_text("", setting.key + "=" + setting.value).lines;
-        return setting.value.find_first_of("\r\n") == std::string::npos && lines.size() == 1 &&
-               lines[0].error.empty() && std::ranges::all_of(lines[0].pairs, [](const Pair& pair) {
-                   return spell_value(pair.value).has_value();
-               });
+        const auto is_one_record = [&](std::string_view record) {
+            const auto lines = parse_text("", fmt::format("{}={}", setting.key, record)).lines;
+            return !contains(record, "\r") && lines.size() == 1 && lines[0].error.empty() &&
+                   std::ranges::all_of(lines[0].pairs,
+                                       [](const Pair& pair) { return spell_value(pair.value).has_value(); });
+        };
+        return (is_list || !contains(setting.value, "\n")) &&
+               std::ranges::all_of(split(setting.value, '\n'), is_one_record);
+    }
+    if (same_word(setting.key, include_key)) {
+        return std::ranges::all_of(words(setting.value, ","),
+                                   [](const std::string& path) { return is_plain_name(path) && !contains(path, "#"); });
     }
     return setting.value == "\"\"" || spell_value(setting.value).has_value();
 }
@@ -125,7 +137,7 @@ void read_settings(const Json& map, const std::string& subject, Scope scope, Set
             findings.error(subject, fmt::format("{} cannot be the name of a parameter.", describe(key)));
         } else if (!text) {
             findings.error(setting.subject, "must be a value or a list of values.");
-        } else if (!setting.omitted && !is_writable(setting)) {
+        } else if (!setting.omitted && !is_writable(setting, scope == Scope::slurm && is_list_of_lines(value))) {
             findings.error(setting.subject, "Slurm's files cannot hold this value.",
                            "Keep it to one line, and do not mix double quotes with blanks.");
         } else if (const auto* twin = layer.find(key); twin != nullptr && twin->value != setting.value) {

@@ -47,9 +47,12 @@ bool is_within(const std::string& path, const std::string& folder);
 struct Mount {
     std::string point;
     Strings options;
-    bool on_demand = false; // systemd mounts a volume there at its first use
+    std::string type; // "autofs" where systemd mounts a volume at its first use
 };
 std::vector<Mount> read_mounts(System& system);
+
+// Whether other hosts could see this very file: it lies on a volume of its own, or on a root that the network gives.
+bool may_be_shared(System& system, const std::vector<Mount>& mounts, const std::string& path);
 
 // The mount point at or above `path` that /etc/fstab or an enabled mount unit declares, and that is not mounted.
 std::optional<std::string> missing_volume(System& system, const std::string& path);

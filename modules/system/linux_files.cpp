@@ -50,11 +50,18 @@ PathInfo LinuxSystem::stat(const std::string& path) {
         info.folder = S_ISDIR(status.st_mode);
         info.link = link && !info.folder;
         info.owner = owner_text({status.st_uid, status.st_gid});
+        info.ids = fmt::format("{}:{}", status.st_uid, status.st_gid);
         info.mode = static_cast<int>(status.st_mode & ALLPERMS);
         info.size = S_ISREG(status.st_mode) ? static_cast<std::size_t>(status.st_size) : 0;
         info.modified = static_cast<double>(status.st_mtim.tv_sec) + static_cast<double>(status.st_mtim.tv_nsec) / 1e9;
     });
     return info;
+}
+
+std::string LinuxSystem::real_path(const std::string& path) {
+    std::error_code error;
+    const auto real = std::filesystem::weakly_canonical(path, error);
+    return error ? path : real.string();
 }
 
 std::optional<std::string> LinuxSystem::read(const std::string& path, std::size_t offset, std::size_t most) {

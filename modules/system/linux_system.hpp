@@ -45,6 +45,7 @@ public:
     void systemctl(const Strings& arguments) override;
     std::string read_journal(const std::string& unit, const std::string& program, double since) override;
 
+    std::string real_path(const std::string& path) override;
     std::string hostname() override;
     std::string address_of(const std::string& name) override;
     bool accepts(const std::string& address, int port) override;

@@ -170,6 +170,8 @@ public:
 
     // Without the digest.
     virtual PathInfo stat(const std::string& path) = 0;
+    // Without symbolic links, as far as it exists and can be followed.
+    virtual std::string real_path(const std::string& path) { return path; }
     // Up to `most` bytes from `offset`. Absent if there is no such regular file.
     virtual std::optional<std::string> read(const std::string& path, std::size_t offset, std::size_t most) = 0;
     // The names in a folder, sorted. None if there is no such folder.

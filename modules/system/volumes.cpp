@@ -54,17 +54,9 @@ struct MountTable {
 MountTable read_mount_table(System& system) {
     MountTable table;
     for (const auto& mount : read_mounts(system)) {
-        (mount.on_demand ? table.on_demand : table.mounted).push_back(mount.point);
+        (mount.type == "autofs" ? table.on_demand : table.mounted).push_back(mount.point);
     }
     return table;
-}
-
-// The kernel's table has no symbolic links, but a declaration and our path may.
-std::string without_links(System& system, const std::string& path) {
-    if (system.find_program("realpath").empty()) {
-        return path;
-    }
-    return std::string(trim(run_or_fail(system, {{"realpath", "--canonicalize-missing", "--", path}}).out));
 }
 
 } // namespace
@@ -73,10 +65,22 @@ std::vector<Mount> read_mounts(System& system) {
     std::vector<Mount> mounts;
     for (const auto& line : words(read_file(system, "/proc/self/mountinfo").value_or(""), "\n")) {
         if (const auto fields = words(line); fields.size() > 5) {
-            mounts.push_back({mount_point(fields[4]), words(fields[5], ","), contains(line, " - autofs ")});
+            mounts.push_back({mount_point(fields[4]), words(fields[5], ","), std::string(text_after(line, " - "))});
         }
     }
     return mounts;
+}
+
+bool may_be_shared(System& system, const std::vector<Mount>& mounts, const std::string& path) {
+    static const Strings network_types{"nfs", "nfs4", "lustre", "gpfs", "ceph", "beegfs", "cifs", "virtiofs", "9p"};
+    const auto real = system.real_path(path);
+    const Mount* holder = nullptr;
+    for (const auto& mount : mounts) {
+        if (is_within(real, mount.point) && (holder == nullptr || mount.point.size() >= holder->point.size())) {
+            holder = &mount;
+        }
+    }
+    return holder != nullptr && (holder->point != "/" || contains(network_types, holder->type));
 }
 
 std::optional<std::string> missing_volume(System& system, const std::string& path) {
@@ -89,10 +93,11 @@ std::optional<std::string> missing_volume(System& system, const std::string& pat
     if (points.empty()) {
         return std::nullopt;
     }
-    const auto real_path = without_links(system, path);
+    // The kernel's table has no symbolic links, but a declaration and our path may.
+    const auto real_path = system.real_path(path);
     for (const auto& point : points) {
         const bool on_demand = contains(table.on_demand, point);
-        const auto real_point = on_demand ? point : without_links(system, point);
+        const auto real_point = on_demand ? point : system.real_path(point);
         if (!is_within(real_path, real_point)) {
             continue;
         }

@@ -142,10 +142,12 @@ def test_a_failed_backup_lifts_our_drains(conversion_is_due, cluster, draft, wit
 
 def test_the_upgrade_tasks_alone_back_up_once_and_restart_only_slurmdbd(conversion_is_due, cluster, draft, witness):
     upgrade = {"ansible.builtin.import_role": {"name": "openhpc", "tasks_from": "upgrade.yml"}}
-    draft.vars["openhpc_slurm_accounting_storage_backup_cmd"] = "systemctl is-active slurmdbd >>/srv/shared/backups; :"
+    cluster["ctl"].write("/opt/venv/back-up", "#!/bin/sh\nsystemctl is-active slurmdbd >>/srv/shared/backups; :\n")
+    cluster["ctl"].output("chmod +x /opt/venv/back-up")
+    draft.vars["openhpc_slurm_accounting_storage_backup_cmd"] = "back-up"
     invocations = witness.invocations()
 
-    draft.deploy(tasks=[upgrade])
+    draft.deploy(tasks=[upgrade], keywords={"environment": {"PATH": "/opt/venv:/usr/sbin:/usr/bin"}})
 
     assert witness.started_since(invocations) == {("ctl", "slurmdbd")}
     assert "hpc" in cluster["ctl"].output("sacctmgr -nP show cluster")

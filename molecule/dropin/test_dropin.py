@@ -1,4 +1,5 @@
 import base64
+import json
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,11 @@ def test_a_second_node_has_joined(sinfo):
 def test_only_root_can_write_facts(cluster):
     owners = cluster["compute10"].output("cd /etc/ansible/facts.d && stat -c '%U %a' . slurm.fact")
     assert owners.splitlines() == ["root 755", "root 644"]
+
+
+def test_facts_are_what_scontrol_prints(cluster, witness):
+    facts = json.loads(cluster["compute10"].output("cat /etc/ansible/facts.d/slurm.fact"))
+    assert [facts["BOOT_TIME"], facts["HASH_VAL"]] == [witness.live("BOOT_TIME"), witness.live("HASH_VAL")]
 
 
 def test_each_nodegroup_is_a_partition_and_the_last_is_the_default(draft, sinfo):

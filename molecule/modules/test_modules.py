@@ -42,6 +42,23 @@ def test_slurm_conf_refuses_text_that_slurm_rejects(cluster, site, nothing_is_to
     assert play.missing("KilWait", "KillWait") == []
 
 
+def test_slurm_conf_takes_the_options_of_template(cluster, site):
+    options = {"dest": "/tmp/slurm.conf", "backup": True, "owner": "slurm", "group": "adm", "mode": "0640"}
+    old = cluster["ctl"].output(f"tee /tmp/slurm.conf <{SLURM_CONF}")
+    task = {"slurm_conf": options | {"content": f"{old}\nKillWait=51\n"}}
+    assert site.deploy("--limit=ctl", tasks=[task, task]).changed == 1
+    assert cluster["ctl"].output("stat -c '%U:%G %a' /tmp/slurm.conf") == "slurm:adm 640"
+    assert cluster["ctl"].output("cat /tmp/slurm.conf.*~") == old
+
+
+def test_slurm_conf_refuses_a_plugin_that_this_slurm_lacks(cluster, site):
+    plugin = "select/nonesuch" if cluster.image.is_before_trixie else "select/cons_res"
+    text = f"ClusterName=a\nSlurmctldHost=b\nNodeName=c\nPartitionName=p\nSelectType={plugin}\n"
+    task = {"slurm_conf": {"dest": "/tmp/new.conf", "content": text}}
+    assert site.fail("--limit=c0", tasks=[task]).missing(f"no plugin {plugin}") == []
+    assert cluster["c0"].run("test -e /tmp/new.conf").returncode != 0
+
+
 def test_slurm_service_makes_the_text_of_slurm_conf_live(cluster, site, witness, job):
     invocations = witness.invocations()
     text = cluster["ctl"].output(f"cat {SLURM_CONF}") + "\nKillWait=47\n"

@@ -14,6 +14,7 @@ def add_cloud_and_files(site, follow_manual):
     site.groups |= {"rack1": ["c0"], "rack2": []}
     for heading in ("Topology", "Cloud and power-saved nodes", "Other files"):
         follow_manual(site, heading)
+    follow_manual(site, "Other files", 1)
     site.vars["openhpc_topology"][1]["nodes"] = "cloud[0-1]"
     site.vars["openhpc_files"] |= {
         "/etc/slurm/resume": '#!/bin/sh\ntouch "/srv/shared/power-$1"\n',
@@ -27,12 +28,15 @@ def cloud_and_files(site, follow_manual):
     site.ensure(lambda site: add_cloud_and_files(site, follow_manual))
 
 
-def test_a_topology_of_the_site_is_left_alone(cluster, site, witness):
+def test_a_topology_of_the_site_is_left_alone_and_made_live(cluster, site, witness):
     cluster["ctl"].write("/etc/slurm/topology.conf", OWN_TOPOLOGY)
     site.config["TopologyPlugin"] = "topology/tree"
     site.deploy()
     assert cluster["ctl"].output("cat /etc/slurm/topology.conf") == OWN_TOPOLOGY
     assert "SwitchName=ours" in cluster["ctl"].output("scontrol show topology")
+    cluster["ctl"].write("/etc/slurm/topology.conf", OWN_TOPOLOGY.replace("ours", "newer"))
+    site.deploy()
+    assert "SwitchName=newer" in cluster["ctl"].output("scontrol show topology")
 
 
 def test_mistakes_are_all_named_before_any_write(draft, nothing_is_touched):
@@ -55,6 +59,10 @@ def test_topology_cloud_nodes_and_files_arrive_under_a_job(cluster, site, witnes
     switches = cluster["ctl"].output("scontrol show topology")
     assert all(part in switches for part in ("Nodes=c0", "Nodes=cloud[0-1]", "Switches=leaf[1-2]"))
     assert "No plugin" in cluster["c0"].output("cat /run/slurm/conf/acct_gather.conf")
+    assert [host.run("stat -c '%G %a' /etc/nhc.conf").stdout for host in (cluster["ctl"], cluster["c0"])] == [
+        "",
+        "adm 640\n",
+    ]
     assert witness.job_state(job) == "RUNNING"
     witness.run_on("c0")
     assert "starts" in cluster["c0"].output("journalctl -t prolog")
@@ -94,18 +102,26 @@ def test_the_resume_program_starts_a_cloud_node(cloud_and_files, cluster, site, 
     cluster["ctl"].output("scontrol update NodeName=cloud0 State=POWER_DOWN")
 
 
-def test_a_node_that_slurm_powered_down_is_no_failure(cloud_and_files, cluster, site, witness):
+def test_a_node_that_slurm_powered_down_is_no_failure_and_is_started_when_slurm_asks(
+    cloud_and_files, cluster, site, witness
+):
     cluster["c0"].output("systemctl stop slurmd")
     cluster["ctl"].output("scontrol update NodeName=c0 State=POWER_DOWN")
     wait_until(lambda: witness.node_states()["c0"].endswith("~"), "c0 to power down", 120)
     assert site.deploy().changed == 0
     assert witness.unit_state("c0", "slurmd") == "inactive"
 
+    cluster["c0"].output("systemctl disable slurmd")
     cluster["c0"].power_off()
     try:
         assert site.deploy().count("unreachable") == {}
     finally:
         cluster["c0"].power_on()
         cluster["c0"].wait_until_booted()
-    cluster["c0"].output("systemctl restart slurmd")
+    cluster["ctl"].output("scontrol update NodeName=c0 State=POWER_UP")
+    wait_until(lambda: witness.node_states()["c0"].endswith("#"), "Slurm to ask for c0")
+    site.deploy()
+    assert witness.unit_state("c0", "slurmd") == "active"
+    # The hosts share the machine's time of boot, and slurmctld waits for a later one.
+    cluster["c0"].output("systemctl stop slurmd; timeout 2 slurmd -D -b --conf-server ctl; systemctl start slurmd")
     wait_until(lambda: "c0" in witness.serving_nodes(), "c0 to come back")

@@ -39,7 +39,7 @@ def accounting_and_slurmrestd(cluster, site, witness, follow_manual):
         "openhpc_jwt_key_b64": base64.b64encode(JWT_KEY).decode(),
     }
     follow_manual(site, "slurmrestd")
-    follow_manual(site, "Other files", 1)
+    follow_manual(site, "Other files", 2)
     site.vars["openhpc_qos"] = [{"name": "short", "params": {"MaxTRESPerJob": "license/solver=2"}}]
     site.vars["openhpc_accounts"] = [{"name": "physics", "users": ["nobody"]}]
     site.vars["openhpc_nodegroups"][0]["partition_params"] = {"QOS": "short"}

@@ -30,8 +30,12 @@ options:
   mode:
     description: Its mode, in octal.
     type: raw
+  backup:
+    description: Keep each file that is replaced, under a name with the time in it.
+    type: bool
+    default: false
   force:
-    description: Write a file that would lose the running controller's jobs.
+    description: Write a file that would lose the running controller's jobs, or names a missing plugin.
     type: bool
     default: false
   bin_dir:
@@ -41,7 +45,7 @@ options:
     description: ClusterName, and the prefix of the nodegroups' inventory groups.
     type: str
   slurm_control_host:
-    description: The controller's short host name.
+    description: The controller's name.
     type: str
     aliases:
     - control_host
@@ -72,6 +76,15 @@ options:
   login_sackd:
     description: Whether those run sackd, and so are no nodes at all.
     type: bool
+  nodes:
+    description: Parameters of single nodes, by host or hostlist, as in C(openhpc_nodes).
+    type: dict
+  nodegroup_features:
+    description: Whether each nodegroup is a feature and a node set.
+    type: raw
+  configless:
+    description: Whether the controller serves its files. Unset, a live cluster stays as it is.
+    type: raw
   job_maxtime:
     description: MaxTime of the partitions that give none.
     type: raw
@@ -149,6 +162,14 @@ files:
   description: Every file that changed.
   type: list
   returned: success
+backup_file:
+  description: The copy of O(dest).
+  type: str
+  returned: if O(backup) made one
+backup_files:
+  description: The copies of all files.
+  type: list
+  returned: if O(backup) made any
 needs:
   description: One of nothing, reconfigure, restart_controller, restart_all and restart_slurmdbd.
   type: str

@@ -34,6 +34,9 @@ options:
     description: 'For the role: a few of the hosts that run sackd.'
     type: list
     elements: raw
+  unevaluated:
+    description: 'For the role: why the host''s own O(files) are unknown.'
+    type: str
   sent_at:
     description: 'For the role: the time on the control machine.'
     type: raw
@@ -58,7 +61,7 @@ options:
     description: ClusterName, and the prefix of the nodegroups' inventory groups.
     type: str
   slurm_control_host:
-    description: The controller's short host name.
+    description: The controller's name.
     type: str
     aliases:
     - control_host
@@ -89,6 +92,15 @@ options:
   login_sackd:
     description: Whether those run sackd, and so are no nodes at all.
     type: bool
+  nodes:
+    description: Parameters of single nodes, by host or hostlist, as in C(openhpc_nodes).
+    type: dict
+  nodegroup_features:
+    description: Whether each nodegroup is a feature and a node set.
+    type: raw
+  configless:
+    description: Whether the controller serves its files. Unset, a live cluster stays as it is.
+    type: raw
   job_maxtime:
     description: MaxTime of the partitions that give none.
     type: raw

@@ -22,7 +22,7 @@ from .mailbox import Mailbox
 from .native import NativeAction, Result, parse_answer, show
 from .plays import plays_on_this_machine
 from .program import available_programs
-from .variables import DATABASE, PREFIX, Variables
+from .variables import PREFIX, Variables
 
 REPORT = {"name": "report", "kind": "report", "title": "Report", "host": ""}
 SECONDS_BETWEEN_REMINDERS = 30
@@ -113,7 +113,7 @@ class StageAction(NativeAction):
             if purpose == "converge":
                 variables = self._controller_variables()
                 arguments = variables.for_cluster() | {"templates": variables.render_templates()}
-                arguments["databases"] = {host: variables.of(host).pick(DATABASE) for host in seen["has_database"]}
+                arguments["databases"] = {host: variables.of(host).for_database() for host in seen["has_database"]}
             else:
                 arguments = Variables(self, self._vars).for_daemons(purpose)
         except AnsibleError as error:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import contextlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -51,6 +50,9 @@ CLUSTER = [
     "slurm_control_host_address",
     "slurm_backup_control_hosts",
     "partitions",
+    "nodes",
+    "nodegroup_features",
+    "configless",
     "job_maxtime",
     "ram_multiplier",
     "gres_autodetection",
@@ -80,7 +82,19 @@ DATABASE = [
 ]
 # The role's tasks and defaults read these themselves.
 WITHOUT_DEFAULT = ["slurm_accounting_storage_pass", "slurm_accounting_storage_type"]
-MAY_BE_DEFAULTS = ["default_config", "state_save_location", "slurm_job_acct_gather_type", "slurm_control_host"]
+MAY_BE_DEFAULTS = [
+    "default_config",
+    "cgroup_default_config",
+    "gres_autodetect",
+    "job_maxtime",
+    "ram_multiplier",
+    "slurm_control_host",
+    "state_save_location",
+    *WITHOUT_DEFAULT,
+    *(f"slurm_accounting_storage_{name}" for name in ("host", "port", "user")),
+    *(f"slurm_job_{name}" for name in ("acct_gather_type", "acct_gather_frequency", "comp_type", "comp_loc")),
+    *(f"slurmdbd_{name}" for name in ("host", "port", "mysql_host", "mysql_database", "mysql_username")),
+]
 TEMPLATES = {
     "slurm.conf": "slurm_conf_template",
     "gres.conf": "gres_template",
@@ -105,7 +119,10 @@ class Variables:
         return Variables(self._action, manager.get_vars(play=task._role._play, host=host, task=task))
 
     def is_default(self, name: str) -> bool:
-        return bool(self.raw.get(PREFIX + name) == self._action._task._role.get_default_vars()[PREFIX + name])
+        return bool(self.raw.get(PREFIX + name) == self._action._task._role.get_default_vars().get(PREFIX + name))
+
+    def defaulted(self) -> dict[str, list[str]]:
+        return {"defaulted": [name for name in MAY_BE_DEFAULTS if self.is_default(name)]}
 
     def get(self, name: str, keys: list[str] | None = None) -> Any:
         value: Any = self.raw.get(PREFIX + name)
@@ -128,8 +145,11 @@ class Variables:
         keys = {"default_config": DEFAULTS_THAT_NODES_NEED} if self.is_default("default_config") else {}
         for name in WHAT_NODES_NEED:
             if PREFIX + name in self.raw:
-                with contextlib.suppress(AnsibleError):  # some values only the controller can evaluate
+                try:
                     options[name] = self.get(name, keys.get(name))
+                except AnsibleError as error:  # some values only the controller can evaluate
+                    if name == "files":
+                        options["unevaluated"] = str(error)
         groups = list(self.raw["group_names"])
         if isinstance(options.get("nodegroups"), list):
             # A host's arguments must not grow with the cluster.
@@ -156,8 +176,11 @@ class Variables:
                 *(PREFIX + name for name in (*DUTIES, *CLUSTER, *DATABASE, *WITHOUT_DEFAULT)),
             ],
             "variable_names": [str(name) for name in self.raw],
-            "defaulted": [name for name in MAY_BE_DEFAULTS if self.is_default(name)],
+            **self.defaulted(),
         }
+
+    def for_database(self) -> dict[str, Any]:
+        return self.pick(DATABASE) | self.defaulted()
 
     def _own_templates(self) -> dict[str, str]:
         paths = {file: self.get(name) for file, name in TEMPLATES.items()}

@@ -33,6 +33,7 @@ class Site:
         self.cluster = cluster
         self.groups: dict[str, list[str]] = {"control": ["ctl"], "hpc_compute": [*nodes]}
         self.tasks: Sequence[Mapping[str, Any]] = [ROLE]
+        self.further_inventories: list[Path] = []
         self.host_vars: dict[str, dict[str, Any]] = {}
         self.vars: dict[str, Any] = {
             "openhpc_cluster_name": "hpc",
@@ -103,6 +104,7 @@ class Site:
             (folder / "ansible.cfg").touch()
             inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
             argv = ["ansible-playbook", "--inventory=inventory.json", str(playbook or "site.yml"), *flags]
+            argv += [f"--inventory={path}" for path in self.further_inventories]
             environment, pause, has_paused = inherited | self.environment, folder / "pause", False
             if after_plan:
                 callbacks = Path(__file__).with_name("callbacks")

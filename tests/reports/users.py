@@ -46,7 +46,6 @@ def login_host_is_no_node(trial: Trial) -> None:
     r"slurm\.conf|login_only_nodes|sackd|configuration source",
     hosts=WITH_LOGIN,
     origin="login",
-    may_be_intended=True,
 )
 def login_host_without_daemon(trial: Trial) -> None:
     """A login host takes part with no Slurm daemon, so its commands have nowhere to get their configuration."""

@@ -82,7 +82,6 @@ struct Service {
     Strings arguments = {};
     int port = 0;
     double boot_time = 0;
-    double loaded_at = 0;
     Loaded loaded = {};
     const Conf* started_on = nullptr;
     Loaded pushed = {};       // what a reconfigure is about to give it

@@ -335,7 +335,7 @@ private:
         const auto theirs = conf.parsed.document.hash;
         return printed(fmt::format(
             "Configuration data as of {}\nBOOT_TIME               = {}\nHASH_VAL                = {}\n{}",
-            whole(service.loaded_at), whole(service.boot_time),
+            whole(cluster_.now), whole(service.boot_time),
             ours == theirs ? "Match" : fmt::format("Different Ours=0x{:x} Slurmctld=0x{:x}", ours, theirs), settings));
     }
 

@@ -53,7 +53,7 @@ void Cluster::serve(Service& service, const Loaded& loaded, int port) {
     service.loaded = loaded;
     service.started_on = loaded.conf;
     service.port = port;
-    service.boot_time = service.loaded_at = now;
+    service.boot_time = now;
 }
 
 void Cluster::reread(Service& service, Loaded pushed) {
@@ -240,7 +240,6 @@ void Cluster::reread_node_daemon(Machine& machine, Service& service) {
     }
     service.started_on = release->execs ? loaded.conf : service.started_on;
     service.loaded = loaded;
-    service.loaded_at = now;
     service.registered = false;
     ++service.rereads;
     if (is_node) {

@@ -40,6 +40,10 @@ void with_files(Scenario& s) {
                       {"acct_gather.conf", "EnergyIPMIFrequency=10\n"}};
 }
 
+void with_copies(Scenario& s) {
+    s.before.configless = false;
+}
+
 void on_shared_volume(Scenario& s) {
     s.before.config["StateSaveLocation"] = "/shared/state";
 }
@@ -212,6 +216,16 @@ const std::vector<Kind>& kinds() {
              s.reach.limit = {"ctl"};
          },
          on_shared_volume},
+        {"become configless", [](Scenario& s) { s.after.configless = true; }, with_copies},
+        {"give each host its copy", [](Scenario& s) { s.after.configless = false; },
+         [](Scenario& s) { s.before.configless.reset(); }},
+        {"give some hosts their copy, under --limit",
+         [](Scenario& s) {
+             s.after.configless = false;
+             s.reach.limit = s.after.controllers();
+             s.reach.limit.emplace_back("c0");
+         },
+         [](Scenario& s) { s.before.configless.reset(); }},
         {"a slow reconfigure",
          [](Scenario& s) {
              s.after.config["KillWait"] = "45";
@@ -310,6 +324,10 @@ Scenario Scenario::from_seed(std::size_t seed) {
     s.cluster.volume.squashes_root = one_in(2);
     s.before.has_login_node = one_in(5);
     s.before.on_busy = one_in(2) ? "drain" : "refuse";
+    // A third of the kinds, and each of them in one of any three rounds.
+    if ((seed / 2 % kinds().size() + seed / seeds_per_round()) % 3 == 2) {
+        with_copies(s);
+    }
     kind.prepare(s);
     s.after = s.before;
     if (s.deployed) {

@@ -139,6 +139,8 @@ private:
         compare_nodes(*slurmd);
         const auto& conf = *slurmd->loaded.conf;
         demand(slurmd->port == conf.node_port, "slurmd listens on another port");
+        demand(slurmd->option("--conf-server").empty() == (site_.configless == false),
+               "slurmd gets its files otherwise");
         for (const auto& server : words(slurmd->option("--conf-server"), ",")) {
             demand(parse_integer(text_after(server, ":")).value_or(6817) == conf.controller_port,
                    "slurmd would fetch its files from another port");
@@ -225,6 +227,9 @@ Json Site::variables(const std::string& host, const Release& release) const {
     for (const auto& [name, members] : partitions) {
         options["partitions"].push_back(
             {{"name", name}, {"nodegroups", members}, {"default", name == "main" ? "YES" : "NO"}});
+    }
+    if (configless) {
+        options["configless"] = *configless;
     }
     if (!database_host.empty()) {
         options["databases"][database_host] = {

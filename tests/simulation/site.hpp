@@ -29,6 +29,7 @@ struct Site {
     Fields database_config = {};
     bool has_backup_controller = false;
     bool has_login_node = false;
+    std::optional<bool> configless = {};
     std::string on_busy = "refuse";
 
     [[nodiscard]] Strings nodes() const;

@@ -115,7 +115,6 @@ void Cluster::reread_slurmctld(Machine& machine, Service& service) {
     }
     const auto& conf = *loaded.conf;
     service.loaded = loaded;
-    service.loaded_at = now;
     ++service.rereads;
     if (release->execs) {
         service.pid = ++counter;

@@ -285,6 +285,8 @@ private:
         check_live("the next play is green, yet", declared.site, declared.hosts);
         if (!report.changes.empty()) {
             report = play_again(declared);
+            // A copy goes once its node is idle, and jobs end between plays.
+            std::erase_if(report.changes, [](const std::string& step) { return contains(step, "unless a job runs"); });
             note("a rerun has orders", report.green() ? report.changes : Strings{report.text()});
         }
     }

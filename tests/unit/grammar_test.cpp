@@ -117,7 +117,7 @@ TEST_CASE("the output of real clients is understood") {
     CHECK(Hardware::parse(recorded(release + "/slurmd-C.txt")).geometry().cpus == 2);
     const auto live = LiveConfig::parse(recorded(release + "/show-config.txt"));
     CHECK(Version::find_in(live.value("SLURM_VERSION")) == Version::find_in(release));
-    CHECK(live.loaded_at > 0);
+    CHECK(live.booted_at > 0);
     CHECK(live.facts()["KillWait"] == "30 sec");
     CHECK(live.facts()["TrackWCKey"] == false);
     CHECK(live.facts()["Licenses"].is_null());

@@ -147,6 +147,7 @@ TEST_CASE("a plain job must fit, and a GRES must name cores that its node has") 
     CHECK(check_job_fit(files_with("DefMemPerNode=9000\n" + nodes + " DefMemPerCPU=100")).empty());
     CHECK_THAT(check_job_fit(files_with("DefMemPerNode=2001\n" + nodes)).at(0).cause, Contains("DefMemPerNode=2001"));
     CHECK_THAT(check_job_fit(files_with(nodes, "Name=gpu Cores=0,4")).at(0).cause, Contains("it has 0-3"));
+    CHECK(check_job_fit(files_with(nodes, "NodeName=c0 Name=gpu Cores=0,4")).at(0).hosts == Strings{"c0"});
     CHECK_THAT(check_job_fit(files_with(nodes + "\nPartitionName=q Default=YES")).at(0).cause,
                Contains("q, has no node"));
 }

@@ -6,8 +6,8 @@ namespace slurmwright::testing {
 namespace {
 
 // A layer may include only itself and those before it.
-const Strings layer_order{"base",    "slurm",  "system",    "daemons", "diagnose", "health", "accounts",
-                          "cluster", "survey", "host_keys", "upkeep",  "ansible",  "main"};
+const Strings layer_order{"base",    "slurm", "system", "daemons",   "diagnose", "health",  "accounts",
+                          "cluster", "adopt", "survey", "host_keys", "upkeep",   "ansible", "main"};
 // Likewise within cluster/. Its own files come after its folders.
 const Strings cluster_order{"state", "guard", "plan", "observe", "apply"};
 
@@ -20,6 +20,7 @@ const std::map<std::string, Reach> reach_by_path{
     {"slurm/", Reach::pure},
     {"system/", Reach::os},
     {"system/files.", Reach::system},
+    {"system/local_time.", Reach::system},
     {"system/system.", Reach::system},
     {"system/volumes.", Reach::system},
     {"daemons/daemon_spec.", Reach::pure},
@@ -34,6 +35,8 @@ const std::map<std::string, Reach> reach_by_path{
     {"cluster/state/", Reach::pure},
     {"cluster/guard/", Reach::pure},
     {"cluster/plan/", Reach::pure},
+    {"adopt/", Reach::pure},
+    {"adopt/read_", Reach::system},
     {"survey/", Reach::pure},
     {"survey/jobs.", Reach::system},
     {"survey/read_", Reach::system},

@@ -149,7 +149,7 @@ TEST_CASE("a key in the wrong file is sent to the right one") {
     cluster.options["config"]["PurgeJobAfter"] = "1month";
     CHECK_THAT(cluster.refusal(), Contains("It is a parameter of slurmdbd.conf"));
     Findings findings;
-    render_slurmdbd_conf({{"slurmdbd_config", {{"SlurmctldPidFile", "/run/x"}}}}, "openhpc_", "", "", findings);
+    render_slurmdbd_conf({{"slurmdbd_config", {{"SlurmctldPidFile", "/run/x"}}}}, "openhpc_", {}, findings);
     CHECK_THAT(errors_of(findings), Contains("It belongs in slurm.conf: move it to openhpc_config"));
 }
 

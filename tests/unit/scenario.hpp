@@ -48,6 +48,7 @@ public:
         auto& record = controller.record;
         controller.loaded = controller.disk = record.loaded = record.verified = target.after.files;
         record.owned = target.owned;
+        record.withheld = target.withheld;
         record.settled_generation = 1;
         controller.serving = true;
         controller.host.files["/etc/slurm"] = {{true, false, "root:root"}};
@@ -121,7 +122,7 @@ private:
         host.daemons[id] = {true, true, loaded, "ctl", "ctl", false, true, release_, true};
         host.files[munge_key_path] = {{true, false, "munge:munge", 0400, key}};
         host.files["/var/spool/slurmd"] = {{true, false, "slurm:slurm", 0755}};
-        host.facts = facts_digest(controller.live.facts());
+        host.facts = facts_digest(controller.facts);
         host.generation = 1;
     }
 
@@ -142,11 +143,11 @@ private:
             }
         }
         const auto before = live_config_of(controller);
-        const auto rendering = render(asked.declaration, host_facts(asked, seen), before, found);
+        const auto rendering = render(asked.declaration, host_facts(asked, seen, before), before, found);
         const Config declared(declared_files(controller, rendering));
         validate_config(declared, rendering, controller.daemon().release(), {}, found);
         Findings of_hosts;
-        validate_against_hosts(declared, rendering, asked.declaration, host_facts(asked, seen), of_hosts);
+        validate_against_hosts(declared, rendering, asked.declaration, host_facts(asked, seen, before), of_hosts);
         append(found.errors.empty() ? seen.shortfalls : found.errors, of_hosts.errors);
         seen.target = declared_target(asked, seen, before, declared, rendering, "", found);
         return seen;

@@ -30,17 +30,17 @@ void look_for_faults(System& system, const Config& config, const RunState& state
     }
     // Its slurmd may have been between a stop and a start.
     std::erase_if(faults, [](const Diagnostic& fault) { return fault.kind == peer_refuses; });
-    const auto scope = without(listed_hosts(state.expected.nodes), Results(outcomes).failed);
+    const auto scope = without(listed_hosts(state.expected.nodes), state.nodes_of(Results(outcomes).failed));
     append(found.faults, check_cluster(system, config, nodes, scope, std::move(faults), state.planned_at));
-    const auto explained = hosts_with_errors(found.faults);
+    const auto explained = state.nodes_of(hosts_with_errors(found.faults));
     std::erase_if(found.outcome.diagnostics, [&](const Diagnostic& each) {
-        return each.symptom && each.kind.empty() && without(each.hosts, explained).empty();
+        return each.symptom && each.kind.empty() && without(state.nodes_of(each.hosts), explained).empty();
     });
 }
 
 // A node that fails on its first day says nothing against the change.
 bool blames_change(const RunState& state, const Proof& proof) {
-    const auto started = sorted_unique(listed_hosts(state.expected.started));
+    const auto started = state.nodes_of(listed_hosts(state.expected.started));
     return !proof.passed && (state.phase != Phase::change || (state.differs && state.may_roll_back)) &&
            std::ranges::any_of(proof.faults, [&](const Diagnostic& fault) {
                return fault.hosts.empty() || !without(fault.hosts, started).empty();
@@ -58,12 +58,12 @@ std::string prove(const SlurmClient& client, const Config& config, const RunStat
     }
     append(request.avoided, hosts_with_errors(own.diagnostics));
     append(request.avoided, Results(outcomes).failed);
-    request.avoided = sorted_unique(request.avoided);
+    request.avoided = state.nodes_of(request.avoided);
     if (request.preferred.empty()) {
         request.preferred =
             listed_hosts(state.expected.started.empty() ? state.expected.nodes : state.expected.started);
     }
-    request.preferred = sorted_unique(request.preferred);
+    request.preferred = state.nodes_of(request.preferred);
     const auto proof = run_proof_job(client, config, request);
     const auto faults = on_host(proof.faults, state.decider);
     own.halts = blames_change(state, proof);

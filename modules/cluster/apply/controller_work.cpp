@@ -119,8 +119,9 @@ void ControllerWork::take_steps() {
     host_.finish();
     // The plan has no facts from a controller that did not answer it.
     if (result_.outcome.loaded || has_step<StartPrevious, Await>(steps)) {
-        if (const auto live = SlurmClient(system_, Config::settings_of(next_)).live_config()) {
-            result_.facts = live->facts();
+        const SlurmClient client(system_, Config::settings_of(next_));
+        if (const auto live = client.live_config()) {
+            result_.facts = client.facts(*live, Config::settings_of(next_));
         }
     }
 }
@@ -225,15 +226,19 @@ void ControllerWork::write_config(const Steps& steps, bool will_load) {
     for (const auto& step : steps) {
         if (const auto* write = std::get_if<WriteConfig>(&step.action)) {
             const auto path = config_path(change_.conf_path, write->path);
+            const auto& text = write->content.text();
             if (write->is_site_file) {
                 host_.keep_original(path, write->path.starts_with('/'));
             }
-            staged.emplace_back(system_, path, write->content.value,
-                                Access{.mode = mode_for(write->content.value, system_.stat(path))});
+            staged.emplace_back(
+                system_, change_.follows_links ? system_.real_path(path) : path, text,
+                Access{write->owner, write->mode != 0 ? write->mode : mode_for(text, system_.stat(path))});
         }
     }
     append(record.owned, change_.owned);
     record.owned = sorted_unique(record.owned);
+    append(record.withheld, change_.withheld);
+    record.withheld = sorted_unique(record.withheld);
     // Files that only read differently leave nothing to load.
     record.writing = record.writing || will_load || !daemon.running;
     result_.outcome.changed = true;
@@ -252,7 +257,16 @@ void ControllerWork::load(const Step& step) {
     if (const auto unseen = listed_hosts(change_.unseen_nodes); step.is<Reconfigure>() && !unseen.empty()) {
         await_nodes(SlurmClient(system_, Config::settings_of(next_)), {.optional = unseen});
     }
-    host_.take(step);
+    try {
+        host_.take(step);
+    } catch (const Failure&) {
+        // Before 23.11, a reconfigure that it turned down has still changed it, so it may turn down the way back too.
+        if (!order_.run.undoing || !step.is<Reconfigure>() || state_.daemon().release() >= reconfigure_by_exec ||
+            state_.daemon().start_loses_jobs) {
+            throw;
+        }
+        host_.take({Restart{DaemonId::slurmctld}, "it did not take the previous configuration"});
+    }
     result_.outcome.loaded = true;
     note_loaded(true);
     restore_partition_states(SlurmClient(system_, Config::settings_of(state_.record.loaded)), state_.record);
@@ -268,6 +282,8 @@ void ControllerWork::note_loaded(bool from_disk) {
     record.loaded = std::move(loaded);
     record.verified = adopts ? record.loaded : record.verified;
     record.owned = change_.owned;
+    record.withheld = change_.withheld;
+    record.deliveries = change_.deliveries;
     record.writing = false;
     save_cluster_record(system_, record);
     if (const auto& config = Config::settings_of(record.loaded); !config.controllers.empty()) {

@@ -45,7 +45,7 @@ Answer reconfigure_controller(Daemon& daemon, const LogMark& mark, bool by_new_p
         SlurmClient(system, daemon.config(Config::Depth::settings))
             .run({"scontrol", "reconfigure"}, daemon.expected.timeout, by_new_process ? nullptr : daemon.dies());
     if (!output.ok() && no_answer(output).timed_out) {
-        daemon.expected.loaded_since = began;
+        daemon.expected.loaded_since = by_new_process ? began : 0;
     } else if (!output.ok()) {
         daemon.refresh();
         if (system.process(daemon.unit.pid).exists) {

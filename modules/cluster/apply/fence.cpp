@@ -97,6 +97,22 @@ std::vector<Risk> look_under_fences(System& system, ControllerState& state, cons
     return risks;
 }
 
+// RESUME would also bring back a node that went down meanwhile.
+void undrain(const SlurmClient& client, Strings nodes) {
+    while (!nodes.empty()) {
+        try {
+            update_nodes(client, nodes, {"State=UNDRAIN"});
+            return;
+        } catch (const Failure&) {
+            // Of a node that it has not heard from yet, slurmctld lifts the drain and still reports an error.
+            const auto live = client.nodes();
+            if (std::erase_if(nodes, [&](const std::string& name) { return !lookup(live, name).is("DRAIN"); }) == 0) {
+                throw;
+            }
+        }
+    }
+}
+
 } // namespace
 
 Guarded guard_change(System& system, ControllerState& state, const Config& after, const Order& order, Seconds waited) {
@@ -134,8 +150,7 @@ void lift_fences(const SlurmClient& client, ClusterRecord& record, const Strings
         const auto& node = lookup(live, name);
         return node.reason != fence_reason || !node.is("DRAIN") || stays(name);
     });
-    // RESUME would also bring back a node that went down meanwhile.
-    update_nodes(client, nodes, {"State=UNDRAIN"});
+    undrain(client, nodes);
     const auto partitions = states_of(client.partitions());
     for (const auto& [name, before] : record.fences.partitions) {
         const auto& now = lookup(partitions, name);

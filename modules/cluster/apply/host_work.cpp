@@ -1,8 +1,11 @@
 #include "cluster/apply/host_work.hpp"
 
+#include "base/encoding.hpp"
 #include "cluster/apply/daemon_control.hpp"
 #include "cluster/observe/facts_file.hpp"
+#include "cluster/observe/host.hpp"
 #include "cluster/observe/records.hpp"
+#include "cluster/plan/diff.hpp"
 #include "daemons/unit_options.hpp"
 #include "health/examine_need.hpp"
 #include "health/host_check.hpp"
@@ -35,8 +38,11 @@ HostWork::HostWork(System& system, const Order& order, const OrderContext& conte
     }
     record_.generation = run.generation;
     for (const auto& [id, was] : context.note.daemons) {
-        record_.previous.daemons.emplace(
-            id, DaemonState{.running = was.running, .loaded = was.loaded, .answers = was.answers, .busy = was.busy});
+        record_.previous.daemons.emplace(id, DaemonState{.running = was.running,
+                                                         .loaded = was.loaded,
+                                                         .answers = was.answers,
+                                                         .busy = was.busy,
+                                                         .reads_own_files = was.reads_own_files});
         // An edit by hand may lie between the file that the daemon works with and the one on disk.
         if (const auto& known = lookup(record_.daemons, id); known.own_file.exists && known.loaded == was.loaded) {
             record_.previous.files.emplace(config_path(run.conf_path, spec_of(id).own_file), FileState{known.own_file});
@@ -89,7 +95,8 @@ void HostWork::keep_previous(const std::string& path) {
 
 void HostWork::put_back(const std::string& path, const PathState& state) {
     if (state.exists) {
-        write_file(system_, path, kept_content(system_, path, state), {state.owner, state.mode});
+        write_file(system_, state.link && system_.stat(path).link ? system_.real_path(path) : path,
+                   kept_content(system_, path, state), {state.owner, state.mode});
     } else {
         system_.remove(path);
     }
@@ -116,7 +123,8 @@ void HostWork::record(const Daemon& daemon, const Answer& answer, std::optional<
                                        loaded ? std::move(*loaded)
                                               : daemon.on_disk(Version::find_in(version).value_or(newest_known)),
                                        version,
-                                       has_file ? keep_file(system_, daemon.own_file()) : PathState{}};
+                                       has_file ? keep_file(system_, daemon.own_file()) : PathState{},
+                                       copies_digest(daemon)};
     save_host_record(system_, record_);
 }
 
@@ -152,7 +160,52 @@ void HostWork::apply(const WriteFile& step) {
         keep_original(step.path, true);
     }
     keep_previous(step.path);
-    write_file(system_, step.path, step.content.value, {step.owner, step.mode});
+    if (step.is_copy) {
+        record_.copies[step.path] = digest(step.content.text());
+    }
+    if (step.is_copy || record_.copies.erase(step.path) > 0) {
+        save_host_record(system_, record_);
+    }
+    if (const auto old = step.keeps_replaced ? read_file(system_, step.path) : std::nullopt;
+        old && *old != step.content.text()) {
+        write_file(system_, step.path + ".replaced", *old, {.mode = 0600});
+        spdlog::warn("{0} differed from the controller's. It is kept as {0}.replaced.", step.path);
+    }
+    write_file(system_, step.is_shared ? system_.real_path(step.path) : step.path, step.content.text(),
+               {step.owner,
+                step.mode != 0 || step.is_secret ? step.mode : mode_for(step.content.text(), system_.stat(step.path))});
+}
+
+// NFS may show the old file for up to a minute. Only a host that could write its own need not wait that out.
+void HostWork::apply(const AwaitFile& step) {
+    const auto shows = [&] { return read_file(system_, step.path) == step.content.text(); };
+    if (shows()) {
+        return;
+    }
+    has_late_files_ = true;
+    const Seconds patience(system_.can_write("root", folder_of(system_.real_path(step.path))) ? 5 : 70);
+    for (const Stopwatch clock(system_); !shows(); clock.pause()) {
+        if (clock.past(patience)) {
+            result_.outcome.changed = true;
+            apply(static_cast<const WriteFile&>(step));
+            return;
+        }
+    }
+}
+
+void HostWork::apply(const NoteCopies& step) {
+    for (const auto& path : step.paths) {
+        record_.copies[path] = path_state(system_, path).digest;
+    }
+    save_host_record(system_, record_);
+}
+
+void HostWork::apply(const RetireCopy& step) {
+    if (!has_job_steps(system_)) {
+        apply(SetAside{step.path});
+        std::erase_if(record_.copies, [&](const auto& copy) { return !system_.stat(copy.first).exists; });
+        save_host_record(system_, record_);
+    }
 }
 
 void HostWork::apply(const CreateFile& step) {
@@ -166,6 +219,9 @@ void HostWork::apply(const RestoreFile& step) {
         apply(KeepRejected{step.path});
     }
     put_back(step.path, step.state);
+    if (record_.copies.contains(step.path)) {
+        apply(NoteCopies{{step.path}});
+    }
 }
 
 void HostWork::apply(const GiveBack& step) {
@@ -185,6 +241,9 @@ void HostWork::apply(const KeepRejected& step) {
 
 void HostWork::apply(const SetAside& step) {
     if (system_.stat(step.path).exists) {
+        if (contains(known_files, split(step.path, '/').back())) {
+            keep_previous(step.path);
+        }
         system_.rename(step.path, step.path + ".unused");
     }
 }
@@ -232,10 +291,11 @@ void HostWork::apply(const CheckNeeds& step) {
     findings.throw_errors();
 }
 
-void HostWork::apply(const CheckHealth& /*step*/) {
+void HostWork::apply(const CheckHealth& step) {
     const auto& run = order_.run;
     result_.outcome.faults =
-        on_host(check_host(system_, {run.conf_path, context_.host, run.proof_user, run.logins}), context_.host);
+        on_host(check_host(system_, {run.conf_path, context_.host, run.proof_user, run.logins, step.has_only_commands}),
+                context_.host);
 }
 
 void HostWork::apply(const Start& step) {
@@ -258,6 +318,11 @@ void HostWork::apply(const Reconfigure& step) {
 void HostWork::apply(const Await& step) {
     auto awaited = daemon(step.daemon);
     const auto& note = context_.note;
+    // The controller's reconfigure came before the files did.
+    if (step.pushed && has_late_files_ && step.daemon == DaemonId::slurmd && !awaited.fetches()) {
+        apply(Reconfigure{step.daemon});
+        return;
+    }
     if (step.pushed && step.daemon == DaemonId::slurmd &&
         lookup(note.daemons, step.daemon).release() >= reconfigure_by_exec) {
         awaited.expected.replaces = note.slurmd;

@@ -29,6 +29,9 @@ private:
 
     void apply(const MakeFolder& step);
     void apply(const WriteFile& step);
+    void apply(const AwaitFile& step);
+    void apply(const NoteCopies& step);
+    void apply(const RetireCopy& step);
     void apply(const CreateFile& step);
     void apply(const RestoreFile& step);
     void apply(const GiveBack& step);
@@ -62,6 +65,7 @@ private:
     OrderResult& result_;
     HostRecord record_;
     bool units_changed_ = false;
+    bool has_late_files_ = false;
 };
 
 // For an order whose plan a newer one has overtaken.

@@ -51,14 +51,17 @@ void add_evidence(System& system, const RunState& state, const LiveNodes& nodes,
 // Waits for the plan's nodes, and then for those that its fences had drained.
 NodeReport await_planned_nodes(const SlurmClient& client, const RunState& state, const Results& results,
                                Verification& found) {
-    NodeWait wait{.required = without(listed_hosts(state.expected.nodes), results.failed),
-                  .optional = without(listed_hosts(state.expected.other_nodes), results.failed),
-                  .started_at = results.started_at,
+    const auto failed = state.nodes_of(results.failed);
+    NodeWait wait{.required = without(listed_hosts(state.expected.nodes), failed),
+                  .optional = without(listed_hosts(state.expected.other_nodes), failed),
                   .resume = true};
+    for (const auto& [host, time] : results.started_at) {
+        wait.started_at[state.nodes_of({host})[0]] = time;
+    }
     if (results.halted || !results.broken.empty()) {
         // The run is red already. Nodes that it never reached, such as new ones, are no further news.
         wait.required =
-            without(wait.required, without(sorted_unique(listed_hosts(state.expected.started)), results.working));
+            without(wait.required, state.nodes_of(without(listed_hosts(state.expected.started), results.working)));
     }
     auto report = await_nodes(client, results.halted ? NodeWait{} : wait);
     found.outcome.changed |= !report.resumed.empty();
@@ -66,11 +69,11 @@ NodeReport await_planned_nodes(const SlurmClient& client, const RunState& state,
     restore_partition_states(client, record);
     if (!record.fences.empty() && may_lift(record.fences, state.run, state.controller)) {
         wait.required = results.halted ? Strings{} : wait.required;
-        std::ranges::copy_if(without(record.fences.nodes, results.failed), std::back_inserter(wait.optional),
+        std::ranges::copy_if(without(record.fences.nodes, failed), std::back_inserter(wait.optional),
                              [&](const std::string& name) { return lookup(report.nodes, name).responds(); });
         wait.optional = sorted_unique(wait.optional);
         // A node that has missed the change must be empty when the next run gives it to it.
-        lift_fences(client, record, results.halted || state.phase != Phase::change ? Strings{} : results.failed);
+        lift_fences(client, record, results.halted || state.phase != Phase::change ? Strings{} : failed);
         found.lifted_fences = true;
         report = report.diagnostics.empty() ? await_nodes(client, wait) : report;
     }
@@ -83,12 +86,13 @@ NodeReport await_planned_nodes(const SlurmClient& client, const RunState& state,
 // Notes what the run has proved. From here on, no later run takes its changes back.
 void settle(System& system, const RunState& state, const Results& results, const NodeReport& report) {
     auto record = load_cluster_record(system);
-    auto failed = results.failed;
+    auto failed = state.nodes_of(results.failed);
     for (const auto& diagnostic : report.diagnostics) {
         append(failed, diagnostic.hosts);
     }
     const auto sound = without(listed_hosts(state.expected.nodes), sorted_unique(failed));
-    record.need_restart = without(record.need_restart, sorted_unique(results.broken.empty() ? sound : results.working));
+    record.need_restart =
+        without(record.need_restart, sorted_unique(results.broken.empty() ? sound : state.nodes_of(results.working)));
     std::erase_if(record.need_restart, [&](const std::string& name) {
         return !report.nodes.contains(name) || has_restarted(report.nodes.at(name), record.need_restart_since);
     });

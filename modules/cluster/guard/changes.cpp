@@ -2,6 +2,7 @@
 
 #include "daemons/loaded_config.hpp"
 #include "slurm/hostlist.hpp"
+#include "slurm/usual_values.hpp"
 
 #include <set>
 
@@ -88,8 +89,8 @@ std::string KeyChange::text() const {
 }
 
 std::vector<KeyChange> changed_keys(Scope scope, const Fields& before, const Fields& after) {
-    const auto old_meaning = canonical_fields(scope, before);
-    const auto new_meaning = canonical_fields(scope, after);
+    const auto old_meaning = chosen_fields(scope, before);
+    const auto new_meaning = chosen_fields(scope, after);
     std::vector<KeyChange> changes;
     for (const auto& key : keys_of_both(old_meaning, new_meaning)) {
         if (lookup(old_meaning, key) != lookup(new_meaning, key)) {

@@ -27,10 +27,10 @@ std::optional<Version> stored_version(System& system, const std::string& state_f
 void find_loaded_files(System& system, ControllerState& state, std::optional<std::uint32_t> hash) {
     const auto& record = state.record;
     const auto& on_disk = Config::settings_of(state.disk).document;
-    const auto is_older = [&](const std::string& name) {
-        return static_cast<std::int64_t>(system.stat(config_path(state.conf_path, name)).modified) <=
-               state.live.loaded_at;
+    const auto written = [&](const std::string& name) {
+        return static_cast<std::int64_t>(system.stat(config_path(state.conf_path, name)).modified);
     };
+    const auto is_older = [&](const std::string& name) { return written(name) <= state.live.booted_at; };
     if (hash ? *hash != on_disk.hash : !is_older(slurm_conf)) {
         if (!record.loaded.empty() && (!hash || *hash == Config::settings_of(record.loaded).document.hash)) {
             state.loaded = record.loaded;
@@ -40,7 +40,7 @@ void find_loaded_files(System& system, ControllerState& state, std::optional<std
     auto loaded = state.disk;
     for (const auto& [name, body] : record.loaded) {
         const bool covered = name == slurm_conf || contains(on_disk.includes, name);
-        if (!covered && (record.writing || !loaded.contains(name) || !is_older(name))) {
+        if (!covered && (record.writing || !loaded.contains(name) || written(name) >= state.live.booted_at)) {
             loaded[name] = body;
         }
         if (!covered && record.writing && lookup(state.disk, name) != body) {
@@ -49,7 +49,14 @@ void find_loaded_files(System& system, ControllerState& state, std::optional<std
     }
     for (const auto& [name, body] : state.disk) {
         const bool covered = name == slurm_conf || contains(on_disk.includes, name);
-        if (!covered && !record.loaded.contains(name) && (record.writing || !is_older(name))) {
+        if (covered || record.loaded.contains(name) || (!record.writing && name.starts_with('/'))) {
+            continue;
+        }
+        if (!record.writing && !record.loaded.empty() && contains(known_files, name)) { // it is new since then
+            if (written(name) >= state.live.booted_at) {
+                loaded.erase(name);
+            }
+        } else if (record.writing || !is_older(name)) {
             state.unloaded = name + " is newer than what it read";
         }
     }
@@ -98,6 +105,7 @@ void ask_cluster(System& system, ControllerState& state, bool with_nodes) {
         state.serving = true;
         state.reached_with = *files;
         state.live = *live;
+        state.facts = client.facts(*live, Config::settings_of(state.disk));
         if (with_nodes) {
             state.nodes = client.nodes();
             add_hidden_nodes(state, *files);

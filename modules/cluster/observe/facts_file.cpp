@@ -29,7 +29,8 @@ std::string facts_on_disk(System& system) {
 
 bool write_facts(System& system, const Json& facts, bool check_only) {
     const bool differs = facts_on_disk(system) != facts_digest(facts);
-    if (differs && !check_only) {
+    // What moves by itself is no change, but is brought up to date.
+    if (!check_only) {
         if (const auto mode = system.stat(folder_of(facts_path)).mode; (mode & others_write) != 0) {
             system.set_access(folder_of(facts_path), {.mode = mode & ~others_write});
         }

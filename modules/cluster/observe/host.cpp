@@ -1,14 +1,12 @@
 #include "cluster/observe/host.hpp"
 
-#include "base/encoding.hpp"
-#include "cluster/observe/facts_file.hpp"
+#include "cluster/observe/host_files.hpp"
 #include "cluster/observe/records.hpp"
 #include "daemons/installed.hpp"
 #include "daemons/unit_options.hpp"
 #include "health/examine_need.hpp"
 #include "health/host_check.hpp"
 #include "health/watch.hpp"
-#include "slurm/accounting.hpp"
 #include "system/files.hpp"
 
 namespace slurmwright {
@@ -39,14 +37,24 @@ Answer ask_daemon(const Daemon& daemon, bool munge_works, DaemonState& state) {
     return answer;
 }
 
+// Whether a slurmd that fetches nothing has a file that it may not have read. From 23.11, each reading is a boot.
+bool has_newer_copy(const Daemon& daemon, std::int64_t boot_time) {
+    const auto path = daemon.conf_path();
+    return std::ranges::any_of(daemon.config(Config::Depth::settings).files, [&](const auto& file) {
+        const auto written = daemon.system.stat(config_path(path, file.first)).modified;
+        return written > daemon.unit.started_at && static_cast<std::int64_t>(written) > boot_time;
+    });
+}
+
 // Without a record, a daemon is taken to have loaded the files on disk, unless they are newer than it is.
-LoadedConfig inferred_config(const Daemon& daemon, Version release) {
+LoadedConfig inferred_config(const Daemon& daemon, Version release, std::int64_t boot_time) {
     const auto is_newer = [&](const std::string& path) {
         return daemon.system.stat(path).modified > daemon.unit.started_at;
     };
     auto loaded = daemon.on_disk(release);
     const auto path = daemon.spec.source == Source::own_file ? daemon.own_file() : daemon.conf_path();
-    if (path != served_conf_path && is_newer(path)) {
+    if (path != served_conf_path &&
+        (daemon.spec.id == DaemonId::slurmd ? has_newer_copy(daemon, boot_time) : is_newer(path))) {
         loaded.digest = older_than_its_file;
     }
     if (!loaded.slurm_key.empty() && is_newer(config_path(daemon.expected.conf_path, slurm_key))) {
@@ -55,16 +63,38 @@ LoadedConfig inferred_config(const Daemon& daemon, Version release) {
     return loaded;
 }
 
-// A job's slurmstepd outlives slurmd, and is in this host's own process table.
-bool has_job_steps(System& system) {
-    return std::ranges::any_of(system.command_lines(), [](const Strings& arguments) {
-        return !arguments.empty() && arguments[0].starts_with("slurmstepd: [");
-    });
+// A site's own spelling of --conf-server stays, as long as it leads to the controllers of the configuration.
+void accept_other_spelling(const Daemon& daemon, DaemonState& state) {
+    const auto ours = conf_server_for(daemon.config(Config::Depth::settings));
+    if (!state.answers || state.reads_own_files || same_conf_server(state.conf_server, ours)) {
+        return;
+    }
+    const auto endpoints = [&](const std::string& servers) {
+        Strings found;
+        for (const auto& server : words(servers, ",")) {
+            const auto host = server.substr(0, server.find(':'));
+            const auto address = daemon.system.address_of(host);
+            found.push_back((address.empty() ? host : address) + server.substr(host.size()));
+        }
+        return found;
+    };
+    const auto theirs = endpoints(state.conf_server);
+    const auto wanted = endpoints(ours);
+    // With none, it has found them through DNS.
+    const bool leads_to_all = theirs.empty() || same_conf_server(join(theirs, ","), join(wanted, ","));
+    if (leads_to_all && state.next_conf_server == state.conf_server) {
+        state.next_conf_server = ours;
+    }
+    if (leads_to_all || (!wanted.empty() && same_conf_server(theirs[0], wanted[0]))) {
+        state.conf_server = ours;
+    }
 }
 
-void observe_daemons(System& system, const ObserveRequest& request, const HostRecord& record,
-                     const std::map<std::string, Unit>& units, Observed& observed) {
+// Returns the slurm.conf that they would read if they fetched none.
+std::string observe_daemons(System& system, const ObserveRequest& request, const HostRecord& record,
+                            const std::map<std::string, Unit>& units, Observed& observed) {
     auto& seen = observed.observation;
+    auto local_path = request.conf_path;
     const bool fetches =
         std::ranges::any_of(seen.duties.daemons, [](DaemonId id) { return spec_of(id).source == Source::served; });
     for (const auto& spec : daemon_specs()) {
@@ -85,6 +115,12 @@ void observe_daemons(System& system, const ObserveRequest& request, const HostRe
         const bool munge_works = !spec.is_slurm || seen.daemon(DaemonId::munge).answers || seen.has_slurm_key;
         seen.daemons[spec.id] =
             observe_daemon(daemon, record, munge_works, spec.id == DaemonId::slurmd ? &observed.note.slurmd : nullptr);
+        if (auto& state = seen.daemons[spec.id]; spec.source == Source::served && seen.duties.has(spec.id)) {
+            accept_other_spelling(daemon, state);
+            if (state.reads_own_files && !seen.duties.has(DaemonId::slurmctld)) {
+                local_path = daemon.conf_path();
+            }
+        }
         if (spec.id == DaemonId::slurmctld && request.whatever_runs) {
             seen.is_primary = place_among_controllers(system, daemon.config(Config::Depth::settings)) == 0;
         }
@@ -95,54 +131,13 @@ void observe_daemons(System& system, const ObserveRequest& request, const HostRe
         seen.hardware = read_hardware(system, program_of(DaemonId::slurmd));
         seen.hardware.gpus = request.detect_gpus ? gpu_gres(read_gpu_models(system)) : "";
     }
-}
-
-void observe_files(System& system, const ObserveRequest& request, Observation& seen) {
-    const auto look_at = [&](const Strings& paths, bool with_digest) {
-        for (const auto& path : paths) {
-            if (path.starts_with('/')) {
-                seen.files[path] = {with_digest ? path_state(system, path) : system.stat(path)};
-            }
-        }
-    };
-    for (const auto& path : request.named) {
-        seen.files[path].exists = system.stat(path).exists;
-    }
-    look_at(request.probe, false);
-    seen.files["/etc"] = {system.stat("/etc")};
-    auto watched = request.watch;
-    append(watched, seen.site_files);
-    watched.push_back(config_path(request.conf_path, slurm_key));
-    for (const auto& [path, file] : seen.previous.files) {
-        watched.push_back(path);
-    }
-    for (const auto& [id, daemon] : seen.daemons) {
-        if (spec_of(id).source == Source::own_file && (request.with_secrets || id != DaemonId::slurmdbd)) {
-            watched.push_back(config_path(request.conf_path, spec_of(id).own_file));
-        }
-    }
-    const bool is_controller = seen.duties.has(DaemonId::slurmctld);
-    const auto& local = Config::of(read_config_files(system, request.conf_path),
-                                   is_controller ? Config::Depth::settings : Config::Depth::everything);
-    if (is_controller) {
-        for (const auto& [name, body] : local.files) {
-            watched.push_back(config_path(request.conf_path, name));
-        }
-    } else if (!local.empty() && (seen.duties.has(DaemonId::slurmd) || seen.duties.has(DaemonId::sackd))) {
-        seen.local_conf = LoadedConfigs::of(local.files, newest_known).node("").digest;
-    }
-    if (seen.duties.has(DaemonId::slurmdbd) && request.with_secrets) {
-        const auto text = read_file(system, config_path(request.conf_path, slurmdbd_conf)).value_or("");
-        seen.slurmdbd_text = to_base64(text);
-        watched.emplace_back(text_after(lookup(plain_settings(text), "authaltparameters"), "jwt_key=", ","));
-    }
-    look_at(watched, true);
-    seen.facts = facts_on_disk(system);
+    return local_path;
 }
 
 void observe_health(System& system, const ObserveRequest& request, const std::map<std::string, Unit>& units,
                     Observation& seen) {
-    const HostCheck check{request.conf_path, request.name, request.context.user, request.logins};
+    const HostCheck check{request.conf_path, request.name, request.context.user, request.logins,
+                          !seen.duties.bring_config() && !seen.local.path.empty()};
     const RunningHost host(system, check, units);
     seen.faults = check_running_host(system, host, check);
     observe_needs(system, request.needs, request.context, seen);
@@ -152,6 +147,12 @@ void observe_health(System& system, const ObserveRequest& request, const std::ma
 }
 
 } // namespace
+
+bool has_job_steps(System& system) {
+    return std::ranges::any_of(system.command_lines(), [](const Strings& arguments) {
+        return !arguments.empty() && arguments[0].starts_with("slurmstepd: [");
+    });
+}
 
 void observe_needs(System& system, const HostNeeds& needs, const NeedContext& context, Observation& seen) {
     for (const auto& need : needs) {
@@ -167,6 +168,15 @@ void observe_needs(System& system, const HostNeeds& needs, const NeedContext& co
     }
 }
 
+std::string copies_digest(const Daemon& daemon) {
+    if (daemon.spec.id != DaemonId::slurmd || daemon.fetches()) {
+        return "";
+    }
+    auto files = daemon.config(Config::Depth::settings).files;
+    files.erase("job_submit.lua");
+    return LoadedConfigs::of(files, newest_known).controller().digest;
+}
+
 DaemonState observe_daemon(const Daemon& daemon, const HostRecord& record, bool munge_works, ProcessMark* process) {
     auto& system = daemon.system;
     const auto& unit = daemon.unit;
@@ -177,6 +187,7 @@ DaemonState observe_daemon(const Daemon& daemon, const HostRecord& record, bool 
     if (daemon.spec.source == Source::served) {
         state.next_conf_server = option_value(arguments, "--conf-server");
         state.needs_local_conf = demands_local_conf(system, unit);
+        state.reads_own_files = !daemon.fetches();
     }
     if (!state.running) {
         return state;
@@ -193,15 +204,24 @@ DaemonState observe_daemon(const Daemon& daemon, const HostRecord& record, bool 
     const auto& recorded = lookup(record.daemons, daemon.spec.id);
     if (recorded.invocation != unit.invocation) {
         state.unrecorded_since = static_cast<std::int64_t>(unit.started_at);
-        state.loaded = inferred_config(daemon, state.release());
+        state.loaded = inferred_config(daemon, state.release(), answer.boot_time);
         return state;
     }
     state.loaded = recorded.loaded;
     // A reconfigure needs no help from us. From 23.11 on, one that worked leaves a new process of slurmd.
     const bool may_have_reloaded = daemon.spec.id != DaemonId::slurmd || state.release() < reconfigure_by_exec ||
                                    recorded.process.is_replaced_by(now);
-    if (daemon.spec.source == Source::served && may_have_reloaded && daemon.fetches()) {
-        state.loaded.digest = daemon.spec.probe->on_disk(daemon, state.release()).digest;
+    if (daemon.spec.source != Source::served) {
+        return state;
+    }
+    if (!state.reads_own_files) {
+        if (may_have_reloaded) {
+            state.loaded.digest = daemon.spec.probe->on_disk(daemon, state.release()).digest;
+        }
+    } else if (!recorded.copies.empty() && recorded.copies != copies_digest(daemon)) {
+        const bool has_read = recorded.process.is_replaced_by(now) && !has_newer_copy(daemon, answer.boot_time);
+        state.loaded.digest =
+            has_read ? daemon.spec.probe->on_disk(daemon, state.release()).digest : older_than_its_file;
     }
     return state;
 }
@@ -213,7 +233,11 @@ Observed observe_host(System& system, const ObserveRequest& request) {
     seen.duties = request.duties;
     seen.probed = request.named;
     seen.generation = record.generation;
-    seen.hostname = system.hostname() == request.name ? "" : system.hostname();
+    seen.hostname = system.hostname() == short_name(request.name) ? "" : system.hostname();
+    seen.copies = record.copies;
+    seen.own_files = request.own_files;
+    seen.unevaluated = request.unevaluated;
+    seen.has_faulty_files = request.has_faulty_files;
     seen.has_slurm_key = system.stat(config_path(request.conf_path, slurm_key)).exists;
     for (const auto& [path, original] : record.originals) {
         seen.site_files.push_back(path);
@@ -222,11 +246,8 @@ Observed observe_host(System& system, const ObserveRequest& request) {
         seen.previous = record.previous;
     }
     const auto units = system.read_units(daemon_units());
-    observe_daemons(system, request, record, units, observed);
-    observe_files(system, request, seen);
-    if (request.with_health && seen.duties.started && seen.duties.daemons.empty()) {
-        seen.faults = check_host_without_daemon(system, request.conf_path);
-    } else if (request.with_health && seen.duties.started) {
+    observe_files(system, request, observe_daemons(system, request, record, units, observed), seen);
+    if (request.with_health && seen.duties.started && (!seen.duties.daemons.empty() || !seen.local.path.empty())) {
         observe_health(system, request, units, seen);
     }
     seen.minutes_ahead = request.sent_at > 0 ? minutes_between(request.sent_at, observed.note.observed_at) : 0;

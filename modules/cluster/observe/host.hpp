@@ -19,6 +19,12 @@ Observed observe_host(System& system, const ObserveRequest& request);
 DaemonState observe_daemon(const Daemon& daemon, const HostRecord& record, bool munge_works = true,
                            ProcessMark* process = nullptr);
 
+// A job's slurmstepd outlives slurmd, and is in this host's own process table.
+bool has_job_steps(System& system);
+
+// For DaemonRecord::copies.
+std::string copies_digest(const Daemon& daemon);
+
 // Adds those that `seen` lacks, with the folders of logs and SlurmUser's uid.
 void observe_needs(System& system, const HostNeeds& needs, const NeedContext& context, Observation& seen);
 

@@ -36,9 +36,11 @@ struct StoredCluster {
     std::int64_t loaded_generation = 0;
     std::int64_t settled_generation = 0;
     Strings unproved = {};
+    Strings withheld = {};
+    Deliveries deliveries = {};
 };
 SLURMWRIGHT_JSON(StoredCluster, loaded, verified, writing, owned, need_restart, need_restart_since, fences,
-                 partition_states, loaded_generation, settled_generation, unproved)
+                 partition_states, loaded_generation, settled_generation, unproved, withheld, deliveries)
 
 template <class Convert>
 Files converted(Files files, Convert convert) {
@@ -85,7 +87,9 @@ ClusterRecord parse_cluster_record(const std::string& text) {
             stored.partition_states,
             stored.loaded_generation,
             stored.settled_generation,
-            stored.unproved};
+            stored.unproved,
+            stored.withheld,
+            stored.deliveries};
 }
 
 void save_record(System& system, const std::string& path, Json record) {
@@ -115,7 +119,8 @@ void save_cluster_record(System& system, const ClusterRecord& record) {
                 StoredCluster{converted(record.loaded, to_base64), converted(record.verified, to_base64),
                               record.writing, record.owned, fold_hostlist(record.need_restart),
                               record.need_restart_since, record.fences, record.partition_states,
-                              record.loaded_generation, record.settled_generation, record.unproved});
+                              record.loaded_generation, record.settled_generation, record.unproved, record.withheld,
+                              record.deliveries});
 }
 
 PathState keep_file(System& system, const std::string& path) {

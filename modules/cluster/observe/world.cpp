@@ -3,6 +3,7 @@
 #include "accounts/converge.hpp"
 #include "cluster/observe/controller.hpp"
 #include "cluster/observe/host.hpp"
+#include "cluster/observe/host_files.hpp"
 #include "cluster/observe/records.hpp"
 #include "cluster/plan/next.hpp"
 #include "cluster/plan/sick_hosts.hpp"
@@ -37,6 +38,7 @@ void observe_decider(System& system, const Request& request, const RunState& sta
     own.with_previous = state.phase != Phase::change;
     if (earlier && request.stands_in()) { // the request has the primary's variables
         own.duties = earlier->duties;
+        own.own_files = earlier->own_files;
     }
     const auto duties = own.duties;
     if (!own.whatever_runs && !duties.has(DaemonId::slurmctld)) {
@@ -78,16 +80,39 @@ void observe_decider(System& system, const Request& request, const RunState& sta
     }
 }
 
+// A file may be declared by its name and included by its path, or the other way round. The Include's spelling counts.
+Files with_includes(System& system, ControllerState& state, Rendering& rendering) {
+    for (;;) {
+        auto files = declared_files(state, rendering);
+        read_includes(system, files, state.conf_path);
+        const auto respelt = respell_as_included(rendering, Config::settings_of(files).includes, state.conf_path);
+        if (respelt.empty()) {
+            return files;
+        }
+        for (const auto& name : respelt) {
+            state.disk.erase(name);
+            if (state.loaded) {
+                state.loaded->erase(name);
+            }
+        }
+    }
+}
+
 Target target_of_declaration(System& system, const Request& request, World& world, Findings& findings) {
     auto& state = world.controller;
     if (state.host.duties.started || !state.record.loaded.empty()) {
         observe_state_folder(system, Config::settings_of(state.disk), state);
     }
+    const auto& live = live_config_of(state);
+    auto facts = host_facts(request, world, live);
+    for (const auto& [host, hostname] : facts.hostnames) {
+        if (live.node(host) == nullptr && system.address_of(host).empty()) {
+            facts.unresolved.insert(host);
+        }
+    }
+    auto rendering = render(request.declaration, facts, live, findings);
+    auto files = with_includes(system, state, rendering);
     auto before = live_config_of(state);
-    const auto facts = host_facts(request, world);
-    const auto rendering = render(request.declaration, facts, before, findings);
-    auto files = declared_files(state, rendering);
-    read_includes(system, files, state.conf_path);
     auto declared = Config::of(files);
     const auto parser = installed_parser(system);
     validate_config(declared, rendering, state.daemon().release(), parser, findings);
@@ -103,12 +128,16 @@ Target target_of_declaration(System& system, const Request& request, World& worl
     for (const auto& [name, body] : target.after.files) {
         if (!contains(target.owned, name) && !target.narrowed) {
             state.disk.emplace(name, body);
+        } else if (auto text = state.disk.contains(name) || target.narrowed
+                                   ? std::nullopt
+                                   : read_file(system, config_path(state.conf_path, name))) {
+            state.disk[name] = std::move(*text);
         }
     }
     return target;
 }
 
-Target target_of_rollback(System& system, const Request& request, const RunState& run, const ControllerState& state) {
+Target target_of_rollback(System& system, const Request& request, const RunState& run, ControllerState& state) {
     const auto as_it_was = [&](const std::string& path) {
         const auto& file = state.host.previous.file(path);
         return file.exists && run.phase == Phase::roll_back ? kept_content(system, path, file)
@@ -116,6 +145,11 @@ Target target_of_rollback(System& system, const Request& request, const RunState
                                                             : read_file(system, path).value_or("");
     };
     auto target = previous_target(request, state, run);
+    for (const auto& name : target.after.includes) { // the change may have ceased to name them
+        if (auto text = read_file(system, config_path(state.conf_path, name))) {
+            state.disk.emplace(name, std::move(*text));
+        }
+    }
     if (request.purpose == Purpose::converge) {
         const auto jwt_key = request.keys.jwt.empty() ? "" : as_it_was(jwt_key_file(target.after));
         target.keys = keys_in_use(
@@ -160,7 +194,10 @@ Strings running_elsewhere(System& system, const World& world) {
     const auto& config = world.target.after;
     Strings seen_hosts;
     for (const auto& seen : world.hosts) {
-        append(seen_hosts, seen.hosts);
+        for (const auto& host : seen.hosts) {
+            const auto* node = config.node_on_host(seen.hostname_of(host));
+            seen_hosts.push_back(node != nullptr ? node->name : host);
+        }
     }
     const auto others = without(config.node_names(), sorted_unique(seen_hosts));
     Strings running;
@@ -202,7 +239,8 @@ World observe_world(System& system, const Request& request, const RunState& stat
     } else if (request.purpose == Purpose::restart) {
         world.target = {.before = Config::of(controller.previous()),
                         .after = Config::of(controller.disk),
-                        .owned = controller.record.owned};
+                        .owned = controller.record.owned,
+                        .withheld = controller.record.withheld};
     } else {
         world.target = target_of_declaration(system, request, world, findings);
     }
@@ -211,9 +249,18 @@ World observe_world(System& system, const Request& request, const RunState& stat
     }
     const auto& after = world.target.after;
     observe_state_folder(system, after, controller);
+    for (const auto& [name, access] : world.target.access) {
+        const auto path = config_path(controller.conf_path, name);
+        controller.host.files.emplace(path, FileState{path_state(system, path)});
+    }
     for (const auto& path : {folder_of(controller.conf_path), jwt_key_file(after)}) {
         if (path.starts_with('/')) {
             controller.host.files[path] = {path_state(system, path)};
+        }
+    }
+    for (const auto* files : {&after.files, &std::as_const(controller.disk)}) {
+        for (const auto& [name, body] : *files) {
+            controller.stamps[name] = stamp_of(system, config_path(controller.conf_path, name));
         }
     }
     if (state.phase == Phase::change) {

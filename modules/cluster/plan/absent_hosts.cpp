@@ -1,5 +1,7 @@
 #include "cluster/plan/absent_hosts.hpp"
 
+#include "cluster/plan/delivery.hpp"
+#include "slurm/host_names.hpp"
 #include "slurm/hostlist.hpp"
 #include "slurm/render.hpp"
 
@@ -15,9 +17,22 @@ void warn_of_restarts(const Aim& aim, const std::set<std::string>& present, Stri
     const auto has_its_turn = [&](const std::string& host) {
         return aim.request.play.contains(host) && !lost.contains(host);
     };
-    std::erase_if(nodes, [&](const std::string& name) {
-        return present.contains(name) || aim.target.after.node(name) == nullptr || has_its_turn(name);
-    });
+    std::set<std::string> later;
+    for (const auto& host : aim.request.play) {
+        if (has_its_turn(host) && !present.contains(host)) {
+            later.insert(node_name_for(aim.request.declaration, aim.target.after, host));
+        }
+    }
+    const auto is_not_left = [&](const std::string& name) { return present.contains(name) || later.contains(name); };
+    std::erase_if(nodes,
+                  [&](const std::string& name) { return is_not_left(name) || aim.target.after.node(name) == nullptr; });
+    auto with_copies = aim.change.changes_meaning ? deliveries_after(aim).copied : Strings{};
+    std::erase_if(with_copies, is_not_left);
+    if (!with_copies.empty()) {
+        findings.warn(fmt::format("{} still has the old copy of the configuration. The next run that includes it "
+                                  "gives it the new one.",
+                                  fold_hostlist(with_copies)));
+    }
     if (!nodes.empty()) {
         findings.warn(fmt::format("slurmd on {} still needs a restart. The next run that includes it restarts it.",
                                   fold_hostlist(nodes)));
@@ -60,7 +75,7 @@ bool has_restarted(const LiveNode& node, std::int64_t since) {
 AbsentNodes plan_absent_nodes(const Aim& aim, const std::set<std::string>& present, const Strings& disconnecting,
                               Findings& findings) {
     const auto& state = aim.controller;
-    const auto& changed = aim.state.setback.changed_hosts;
+    const auto changed = aim.state.nodes_of(aim.state.setback.changed_hosts);
     AbsentNodes absent;
     Strings cut_off;
     for (const auto& [name, node] : state.nodes) {

@@ -24,10 +24,17 @@ struct Aim {
     [[nodiscard]] std::string path_of(const std::string& name) const { return config_path(state.run.conf_path, name); }
     // "user:" for SlurmUser.
     [[nodiscard]] std::string slurm_owner() const { return target.after.value("SlurmUser") + ":"; }
+    [[nodiscard]] bool changes_files() const {
+        return request.purpose == Purpose::converge && state.phase != Phase::resume;
+    }
     // The node that `host` is, or null.
     [[nodiscard]] const Node* node_for(const Observation& seen, const std::string& host) const {
-        const auto* node = target.after.node(host);
-        return node != nullptr ? node : target.after.node_on_host(seen.hostname.empty() ? host : seen.hostname);
+        return node_of(target.after, request.declaration, seen, host);
+    }
+    // That of its node, or else its own.
+    [[nodiscard]] std::string name_in_slurm(const Observation& seen, const std::string& host) const {
+        const auto* node = node_for(seen, host);
+        return node != nullptr ? node->name : host;
     }
     // An older slurmctld speaks its oldest protocol to a node until that has registered, and a reconfigure in that
     // protocol crashes a slurmd that is still running from before.

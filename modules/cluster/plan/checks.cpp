@@ -51,6 +51,12 @@ void check_hosts(const Request& request, const World& world, Findings& findings)
                                    declaration.control_host),
                        "Set it to the same name for every host. Unset, each host is its own controller.", seen.hosts);
         }
+        if (seen.has_faulty_files) {
+            errors.add("On {hosts}, " + seen.unevaluated, "", seen.hosts);
+        } else if (!seen.unevaluated.empty()) {
+            warnings.add(fmt::format("{{hosts}} get only the controller's {}files: {}", prefix, seen.unevaluated), "",
+                         seen.hosts);
+        }
         auto needed = seen.duties.daemons;
         if (target.after.uses_munge()) {
             needed.push_back(munge);
@@ -69,8 +75,7 @@ void check_hosts(const Request& request, const World& world, Findings& findings)
             errors.add(fmt::format("{}enable.rest is true on {{hosts}}, but the cluster takes no tokens.", prefix),
                        fmt::format("Set {0}jwt_enabled and {0}jwt_key_b64.", prefix), seen.hosts);
         }
-        if (seen.duties.has(slurmrestd) && !seen.duties.has(slurmctld) && !seen.duties.has(slurmd) &&
-            !seen.duties.has(sackd)) {
+        if (seen.duties.has(slurmrestd) && !seen.duties.bring_config()) {
             errors.add(fmt::format("{}enable.rest is true on {{hosts}}, which gets no slurm.conf.", prefix),
                        fmt::format("Use a controller, or put it in the group of {}login_only_nodes.", prefix),
                        seen.hosts);
@@ -85,7 +90,7 @@ void check_hosts(const Request& request, const World& world, Findings& findings)
         for (const auto& host : seen.hosts) {
             const bool is_backup = contains(declaration.backup_hosts, host);
             if (seen.duties.has(slurmctld) && host != declaration.control_host && !is_backup &&
-                !contains(target.after.controllers, host)) {
+                !contains(target.after.controllers, seen.hostname_of(host))) {
                 errors.add(fmt::format("{}enable.control is true on {{hosts}}, which is no controller.", prefix),
                            fmt::format("List it in {}slurm_backup_control_hosts, or turn the flag off.", prefix),
                            {host});
@@ -93,9 +98,8 @@ void check_hosts(const Request& request, const World& world, Findings& findings)
                 errors.add(fmt::format("{}enable.control is false on the backup controller {{hosts}}.", prefix),
                            "Turn it on.", {host});
             }
-            if (seen.duties.has(slurmd) && target.after.node(host) == nullptr &&
-                target.after.node_on_host(seen.hostname.empty() ? host : seen.hostname) == nullptr) {
-                const bool was_node = seen.generation > 0 || target.before.node(host) != nullptr;
+            if (seen.duties.has(slurmd) && node_of(target.after, declaration, seen, host) == nullptr) {
+                const bool was_node = seen.generation > 0 || node_of(target.before, declaration, seen, host) != nullptr;
                 (was_node || !seen.duties.started || request.stands_in() ? warnings : errors)
                     .add(fmt::format("{}enable.batch is true on {{hosts}}, which is in no nodegroup.", prefix),
                          fmt::format("slurmd runs only on hosts in a group {}_<nodegroup> or in {}login_only_nodes.",

@@ -49,21 +49,28 @@ Observation with_loaded_files(const Aim& aim) {
 
 } // namespace
 
-Steps config_steps(const ControllerState& state, const Files& disk, const Files& wanted, const Strings& owned) {
+Steps config_steps(const ControllerState& state, const Files& disk, const Files& wanted, const Strings& owned,
+                   const std::map<std::string, FileAccess>& access) {
     Steps steps;
     for (const auto& [name, body] : wanted) {
         const auto old = disk.find(name);
-        if (old != disk.end() && old->second == body) {
+        const auto& declared = lookup(access, name);
+        const auto [owner, mode] =
+            declared == FileAccess{} ? std::pair<std::string, int>()
+                                     : access_for(body, declared, state.host.file(config_path(state.conf_path, name)));
+        const bool has_content = old != disk.end() && old->second == body;
+        if (has_content && owner.empty() && (mode == 0 || declared.mode == 0)) {
             continue;
         }
         const bool by_hand = state.record.loaded.contains(name) && state.record.loaded.at(name) == body;
         std::string reason = old == disk.end()                  ? "it is missing"
+                             : has_content                      ? "its owner or mode differs"
                              : by_hand && !state.record.writing ? "it was edited by hand"
                                                                 : "its content differs";
         reason += state.host.file(config_path(state.conf_path, name)).link ? ", and it is a symbolic link" : "";
         // A file that is ours already has replaced whatever there was.
         const bool replaces = contains(owned, name) && is_site_file(name) && !contains(state.record.owned, name);
-        steps.push_back({WriteConfig{name, {body}, replaces}, reason});
+        steps.push_back({WriteConfig{name, {body}, replaces, owner, declared.mode}, reason});
     }
     for (const auto& [name, body] : disk) {
         // The others may be a package's or the site's. They are given back, if it is on record what they were.
@@ -77,7 +84,7 @@ Steps config_steps(const ControllerState& state, const Files& disk, const Files&
 Files with_steps(Files files, const Steps& steps) {
     for (const auto& step : steps) {
         if (const auto* write = std::get_if<WriteConfig>(&step.action)) {
-            files[write->path] = write->content.value;
+            files[write->path] = write->content.text();
         } else if (const auto* removal = std::get_if<RemoveConfig>(&step.action)) {
             files.erase(removal->path);
         }
@@ -135,7 +142,7 @@ Steps primary_steps(const Aim& aim, const DaemonState& wanted, bool started_prev
         steps.push_back({KeepRejected{name}, "the cluster failed on it"});
     }
     append(steps, config_steps(state, started_previous ? aim.target.before.files : state.disk, aim.target.after.files,
-                               aim.target.owned));
+                               aim.target.owned, aim.target.access));
     append(steps, diff(observed, {.daemons = {{DaemonId::slurmctld, wanted}}}));
     return steps;
 }

@@ -5,7 +5,8 @@
 namespace slurmwright {
 
 // The writes and removals that turn the files on the controller's disk into `wanted`.
-Steps config_steps(const ControllerState& state, const Files& disk, const Files& wanted, const Strings& owned);
+Steps config_steps(const ControllerState& state, const Files& disk, const Files& wanted, const Strings& owned,
+                   const std::map<std::string, FileAccess>& access = {});
 // The files as they will be after these steps.
 Files with_steps(Files files, const Steps& steps);
 std::string files_digest(const Files& files);

@@ -1,5 +1,6 @@
 #include "cluster/plan/declared_daemons.hpp"
 
+#include "cluster/plan/delivery.hpp"
 #include "cluster/plan/diff.hpp"
 #include "cluster/plan/target.hpp"
 #include "cluster/plan/wanted_state.hpp"
@@ -26,16 +27,22 @@ HostState declared_munge(const Aim& aim, const Observation& seen) {
 HostState declared_slurmdbd(const Aim& aim, const Observation& seen, const std::string& host, Findings& findings) {
     const auto& config = aim.target.after;
     const auto& daemon = seen.daemon(DaemonId::slurmdbd);
-    auto text = render_slurmdbd_conf(lookup(aim.request.database_options, host), aim.request.declaration.prefix,
-                                     config.value("AuthType"), aim.target.keys.jwt.empty() ? "" : jwt_key_file(config),
-                                     findings);
     const auto old_text = from_base64(seen.slurmdbd_text).value_or("");
     const bool keeps_running = (daemon.answers || daemon.busy) && !daemon.program_replaced;
+    const DatabaseHost facts{config.value("AuthType"),
+                             aim.target.keys.jwt.empty() ? "" : jwt_key_file(config),
+                             host,
+                             seen.hostname_of(host),
+                             old_text,
+                             daemon.running || (daemon.enabled && aim.target.before.uses_slurmdbd())};
+    auto text = render_slurmdbd_conf(lookup(aim.request.database_options, host), aim.request.declaration.prefix, facts,
+                                     findings);
     if (settings_digest(text) == settings_digest((keeps_running ? slurmdbd_journal_key + "=info\n" : "") + old_text)) {
         text = old_text;
     }
     auto wanted = wanted_jwt_key(aim);
-    wanted.files[aim.path_of(slurmdbd_conf)] = secret_file(text, lookup(plain_settings(text), "slurmuser") + ":", 0600);
+    const auto user = lookup(plain_settings(text), "slurmuser");
+    wanted.files[aim.path_of(slurmdbd_conf)] = secret_file(text, (user.empty() ? "root" : user) + ":", 0600);
     wanted.daemons[DaemonId::slurmdbd] = on_duty(seen, with_keys(aim, {.digest = settings_digest(text)}, true));
     if (const auto log = lookup(plain_settings(text), "logfile");
         log.starts_with('/') && daemon_step(seen, DaemonId::slurmdbd, wanted.daemons[DaemonId::slurmdbd])) {
@@ -47,14 +54,12 @@ HostState declared_slurmdbd(const Aim& aim, const Observation& seen, const std::
 // The primary's files, no others that Slurm reads, and a slurmctld in standby, which no reconfigure reaches.
 HostState declared_backup(const Aim& aim, const Observation& seen, const std::string& host) {
     const auto& primary = aim.target.after;
-    if (aim.going_back() && !contains(primary.controllers, seen.hostname.empty() ? host : seen.hostname)) {
+    if (aim.going_back() && !contains(primary.controllers, seen.hostname_of(host))) {
         return {.daemons = {{DaemonId::slurmctld, off_duty("it was no controller")}}};
     }
     // A backup has no record of which further files are ours, so it is judged by those that Slurm looks for.
     auto read = primary.files;
-    std::erase_if(read, [&](const auto& file) {
-        return !contains(known_files, file.first) && !contains(primary.document.includes, file.first);
-    });
+    std::erase_if(read, [&](const auto& file) { return !primary.reads(file.first); });
     const auto loaded = LoadedConfigs::of(read, seen.daemon(DaemonId::slurmctld).release()).controller();
     const auto daemon = on_duty(seen, with_keys(aim, loaded, true));
     const bool reads_again = daemon_step(seen, DaemonId::slurmctld, daemon).has_value();
@@ -65,7 +70,8 @@ HostState declared_backup(const Aim& aim, const Observation& seen, const std::st
     for (const auto& [name, body] : primary.files) {
         const bool is_site_file = name.starts_with('/') && contains(aim.target.owned, name);
         if (!is_site_file && (reads_again || seen.files.contains(aim.path_of(name)))) {
-            wanted.files[aim.path_of(name)] = {.rule = FileRule::content, .content = body};
+            wanted.files[aim.path_of(name)] = {
+                .rule = FileRule::content, .content = body, .access = lookup(aim.target.access, name)};
         }
     }
     return wanted;
@@ -75,7 +81,8 @@ HostState declared_backup(const Aim& aim, const Observation& seen, const std::st
 HostState fetching_daemon(const Aim& aim, DaemonId id, const Observation& seen, const LoadedConfig& loaded) {
     HostState wanted;
     auto& daemon = wanted.daemons[id] = on_duty(seen, with_keys(aim, loaded, false));
-    daemon.conf_server = aim.conf_server;
+    daemon.reads_own_files = delivery_of(aim, seen) != Delivery::served;
+    daemon.conf_server = daemon.reads_own_files ? "" : aim.conf_server;
     daemon.reload = Reload::pushed;
     for (const auto& [other, state] : seen.daemons) {
         if (other != id && spec_of(other).source == Source::served && state.running) { // they share /run/slurm
@@ -126,8 +133,9 @@ HostState declared_slurmd(const Aim& aim, const Observation& seen, const std::st
     auto& daemon = wanted.daemons[DaemonId::slurmd];
     if (node != nullptr) {
         daemon.restart_reason = node_restart_reason(aim, now, *node);
-        // Slurm's own power saving starts the slurmd of such a node.
-        daemon.running = daemon.running && (now.running || !aim.is_asleep(name));
+        // A node that Slurm has powered down stays so, until Slurm asks for it.
+        daemon.running =
+            daemon.running && (now.running || !aim.is_asleep(name) || lookup(aim.controller.nodes, name).is_awaited());
     }
     // %n and %h are slurmd's to expand.
     if (const auto spool = aim.target.after.value("SlurmdSpoolDir");

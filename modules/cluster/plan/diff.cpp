@@ -18,20 +18,24 @@ bool is_private_enough(const PathState& file, const FileState& wanted) {
     return readable && (file.mode & shared_bits & ~wanted.mode) == 0 && (~file.mode & wanted.mode & owner_bits) == 0;
 }
 
-std::optional<Step> write_step(const std::string& path, const PathState& file, const FileState& wanted) {
+std::optional<Step> write_step(const Observation& observed, const std::string& path, const FileState& wanted) {
+    const PathState& file = observed.file(path);
     WriteFile write{.path = path, .content = {wanted.content}, .is_site_file = wanted.rule == FileRule::site_file};
     write.is_secret = wanted.rule == FileRule::secret;
+    write.is_copy = wanted.rule == FileRule::copy || wanted.rule == FileRule::first_copy;
+    write.keeps_replaced = wanted.rule == FileRule::first_copy && file.exists;
     if (!write.is_secret) {
-        write.mode = mode_for(wanted.content, file);
+        std::tie(write.owner, write.mode) = access_for(wanted.content, wanted.access, file);
+        write.mode = observed.files.contains(path) ? write.mode : wanted.access.mode; // else it may be there already
     } else if (!file.exists || file.link || !is_private_enough(file, wanted)) {
         write.owner = wanted.owner;
         write.mode = wanted.mode;
     }
-    const auto* reason = !file.exists                            ? "it is missing"
-                         : file.digest != digest(wanted.content) ? "its content differs"
-                         : write.mode == 0                       ? nullptr
-                         : file.link                             ? "it is a symbolic link"
-                                                                 : "its owner or mode differs";
+    const auto* reason = !file.exists                             ? "it is missing"
+                         : file.digest != digest(wanted.content)  ? "its content differs"
+                         : write.mode == 0 && write.owner.empty() ? nullptr
+                         : file.link                              ? "it is a symbolic link"
+                                                                  : "its owner or mode differs";
     return reason != nullptr ? std::optional(Step{write, reason}) : std::nullopt;
 }
 
@@ -51,12 +55,13 @@ std::optional<Step> file_step(const Observation& observed, const std::string& pa
         return when((file.mode & group_write) != 0, {CloseToGroup{path}, wanted.reason});
     case FileRule::as_it_was:
     case FileRule::rejected:
-        return when(file.exists != wanted.exists || file.digest != wanted.digest,
+        return when(file.exists != wanted.exists || file.digest != wanted.digest ||
+                        (wanted.access.mode != 0 && (file.mode != wanted.mode || file.owner != wanted.owner)),
                     {RestoreFile{path, wanted, wanted.rule == FileRule::rejected}, "as it was before the change"});
     case FileRule::original:
         return Step{GiveBack{path}, "it is no longer declared"};
     default:
-        return write_step(path, file, wanted);
+        return write_step(observed, path, wanted);
     }
 }
 
@@ -66,6 +71,9 @@ std::string outdated_at_start(const DaemonSpec& spec, const DaemonState& daemon,
     const auto differs = [](const std::string& has, const std::string& needs) {
         return !needs.empty() && has != needs;
     };
+    if (wanted.reads_own_files && !daemon.reads_own_files) {
+        return "it fetches its configuration";
+    }
     if (!wanted.conf_server.empty() && !same_conf_server(daemon.conf_server, wanted.conf_server)) {
         return "it runs with other options";
     }
@@ -143,6 +151,9 @@ Steps diff(const Observation& observed, const HostState& wanted) {
         if (!daemon.conf_server.empty() && !same_conf_server(now.next_conf_server, daemon.conf_server)) {
             steps.push_back({SetConfServer{id, daemon.conf_server}, "to " + daemon.conf_server});
         }
+        if (daemon.reads_own_files && !now.next_conf_server.empty()) {
+            steps.push_back({SetConfServer{id}, "to none, so that it reads its own files"});
+        }
         if (!daemon.conf_server.empty() && now.needs_local_conf) {
             steps.push_back({AllowConfigless{id}, "its unit demands the file"});
         }
@@ -154,6 +165,24 @@ Steps diff(const Observation& observed, const HostState& wanted) {
     }
     append(steps, starts);
     return steps;
+}
+
+std::pair<std::string, int> access_for(const std::string& content, const FileAccess& declared, const PathState& old) {
+    const auto owner = old.exists ? old.owner : "root:";
+    const auto names = split(owner, ':');
+    const auto ids = split(old.ids, ':');
+    const auto fits = [&](const std::string& given, std::size_t part) {
+        return given.empty() || (old.exists && (given == names.at(part) || (ids.size() > part && given == ids[part])));
+    };
+    const auto either = [&](const std::string& given, std::size_t part) {
+        return given.empty() ? std::string(names.at(part)) : given;
+    };
+    return {fits(declared.owner, 0) && fits(declared.group, 1)
+                ? ""
+                : either(declared.owner, 0) + ":" + either(declared.group, 1),
+            declared.mode == 0          ? mode_for(content, old)
+            : declared.mode == old.mode ? 0
+                                        : declared.mode};
 }
 
 int mode_for(const std::string& content, const PathState& old) {

@@ -1,8 +1,10 @@
 #include "cluster/plan/host_waves.hpp"
 
+#include "cluster/guard/changes.hpp"
 #include "cluster/guard/guard.hpp"
 #include "cluster/plan/declared_daemons.hpp"
 #include "cluster/plan/diff.hpp"
+#include "cluster/plan/host_files.hpp"
 #include "cluster/plan/wanted_state.hpp"
 #include "slurm/hostlist.hpp"
 
@@ -27,8 +29,9 @@ bool is_client(DaemonId id) {
 class HostScheduler {
 public:
     HostScheduler(const Aim& aim, const Observation& seen, const ControllerMoves& moves, Schedule& schedule,
-                  HostDemands& demands, Findings& findings)
-        : aim_(aim), seen_(seen), moves_(moves), schedule_(schedule), demands_(demands), findings_(findings) {}
+                  SharedWrites& shared, HostDemands& demands, Findings& findings)
+        : aim_(aim), seen_(seen), moves_(moves), schedule_(schedule), shared_(shared), demands_(demands),
+          findings_(findings) {}
 
     void schedule() {
         auto keys = wanted_keys(aim_, seen_);
@@ -36,15 +39,12 @@ public:
             keys.daemons = wanted_daemon(aim_, DaemonId::munge, seen_, "", findings_).daemons;
         }
         const auto key_steps = diff(seen_, keys);
-        const auto file_steps = diff(seen_, wanted_site_files(aim_, seen_, is_primary(aim_, seen_)));
         // Running daemons cannot talk across two keys, so they all change at once, before anything else.
         const bool keys_at_once = (in_service(seen_) && has_step<Start, Restart>(key_steps)) || may_convert();
         for (const auto& host : seen_.hosts) {
             demands_.present.insert(host);
             keys_at_once ? schedule_.add(Wave::keys, host, key_steps) : schedule_.add_first(host, key_steps);
-            // A script must be there before the controller names it.
-            const bool serves = in_service(seen_) && !is_primary(aim_, seen_);
-            serves ? schedule_.add(Wave::keys, host, file_steps) : schedule_.add_first(host, file_steps);
+            schedule_files(host);
             if (seen_.runs_jobs && moves_.disconnects) {
                 schedule_.depend_on(host);
             }
@@ -55,6 +55,38 @@ public:
     }
 
 private:
+    struct FileWork {
+        HostFiles files;
+        Steps steps;
+    };
+
+    // Hosts that are alike may still differ in whether gres.conf speaks of them.
+    const FileWork& file_work(const std::string& host) {
+        const auto* node = seen_.duties.has(DaemonId::slurmd) ? aim_.node_for(seen_, host) : nullptr;
+        const bool has_gres = node != nullptr && !aim_.target.after.gres_lines(node->name).empty();
+        const auto [work, is_new] = file_work_.try_emplace(has_gres);
+        if (is_new) {
+            auto& [files, steps] = work->second;
+            files = wanted_host_files(aim_, seen_, has_gres, findings_);
+            steps = diff(seen_, wanted_logs(aim_, seen_, is_primary(aim_, seen_)));
+            append(steps, diff(seen_, files.wanted));
+        }
+        return work->second;
+    }
+
+    // A script must be there before the controller names it, and a copy before its reconfigure has slurmd read that.
+    void schedule_files(const std::string& host) {
+        const auto [own, awaited] = shared_.sort(seen_, file_work(host).steps);
+        const bool is_awaited_by_others = std::ranges::any_of(
+            own, [](const Step& step) { return step.is<WriteFile>() && std::get<WriteFile>(step.action).is_shared; });
+        const bool serves = (in_service(seen_) || is_awaited_by_others) && !is_primary(aim_, seen_);
+        serves ? schedule_.add(Wave::keys, host, own) : schedule_.add_first(host, own);
+        schedule_.add(seen_.duties.has(DaemonId::slurmctld) ? Wave::backups : Wave::nodes, host, awaited);
+        if (const auto& paths = file_work(host).files.to_note; !paths.empty()) {
+            schedule_.add(Wave::nodes, host, {{NoteCopies{paths}, "later changes are to reach them"}});
+        }
+    }
+
     void schedule_daemon(DaemonId id, const std::string& host) {
         const auto source = spec_of(id).source;
         if (is_client(id) || (source == Source::config_folder && is_primary(aim_, seen_))) {
@@ -68,7 +100,9 @@ private:
         if (source == Source::served) {
             schedule_node(id, host, std::move(wanted));
         } else if (source == Source::config_folder) {
-            schedule_backup(host, diff(seen_, wanted));
+            auto [steps, awaited] = shared_.sort(seen_, diff(seen_, wanted));
+            schedule_.add(Wave::backups, host, awaited);
+            schedule_backup(host, steps);
         } else if (id == DaemonId::slurmdbd) {
             schedule_database(host, wanted);
         } else {
@@ -142,15 +176,71 @@ private:
         }
     }
 
+    // The same for a slurmd whose own files change in more than the controller's do.
+    void note_own_changes(const Node& node, const Config& wanted) {
+        const auto release = seen_.daemon(DaemonId::slurmd).release();
+        const auto& before = aim_.target.before;
+        if (seen_.local.digest.empty() || before.empty() || aim_.going_back()) {
+            return;
+        }
+        if (!had_) {
+            had_ = Config(seen_.local.texts);
+        }
+        const auto compare = [&](Scope scope, const Fields& own, const Fields& had, const Fields& will_have) {
+            for (const auto& change : changed_keys(scope, own, will_have)) {
+                if (change.row != nullptr && change.row->needs(release) != Needs::nothing &&
+                    canonical_value(scope, change.name, lookup(own, lower(change.name))) !=
+                        canonical_value(scope, change.name, lookup(had, lower(change.name))) &&
+                    !(aim_.request.force_spool_change && change.name == "SlurmdSpoolDir")) {
+                    demands_.catching_up[change.name].push_back(node.name);
+                }
+            }
+        };
+        compare(Scope::slurm, seen_.local.settings, before.settings, wanted.settings);
+        compare(Scope::cgroup, had_->cgroup, before.cgroup, wanted.cgroup);
+        const auto own = had_->gres_lines(node.name);
+        const auto next = wanted.gres_lines(node.name);
+        if (own != next && had_->includes.empty() &&
+            (own != before.gres_lines(node.name) || next != aim_.target.after.gres_lines(node.name))) {
+            demands_.catching_up[gres_conf].push_back(node.name);
+        }
+    }
+
+    void note_reader(const std::string& host, const DaemonState& wanted) {
+        const auto& [files, steps] = file_work(host);
+        const auto& now = seen_.daemon(DaemonId::slurmd);
+        const bool is_controller = seen_.duties.has(DaemonId::slurmctld);
+        demands_.readers[host] = {
+            .is_behind = now.loaded.digest != wanted.loaded.digest || files.must_reload ||
+                         (is_controller && aim_.change.changes_meaning),
+            .is_touched = !steps.empty() || (is_controller && aim_.controller.disk != aim_.target.after.files),
+            .hears_push = now.release() >= reconfigure_by_exec && (!is_controller || is_primary(aim_, seen_))};
+    }
+
     void schedule_node(DaemonId id, const std::string& host, HostState wanted) {
         if (!wanted.daemons.contains(id)) {
             return;
         }
         auto& daemon = wanted.daemons.at(id);
         const auto* node = id == DaemonId::slurmd ? aim_.node_for(seen_, host) : nullptr;
+        const bool reads_copies = node != nullptr && daemon.reads_own_files;
+        if (const auto* own = file_work(host).files.config; reads_copies && !daemon.loaded.digest.empty()) {
+            daemon.loaded =
+                with_keys(aim_, LoadedConfigs::of(*own, seen_.daemon(id).release()).node(node->name), false);
+            if (seen_.daemon(id).running && seen_.daemon(id).reads_own_files) {
+                note_own_changes(*node, *own);
+            }
+        }
+        if (const auto& now = seen_.daemon(id); now.running && aim_.changes_files()) {
+            demands_.changes_own_files |= now.reads_own_files != daemon.reads_own_files ||
+                                          (file_work(host).files.must_reload && !seen_.own_files.empty());
+        }
         const bool stops_first = node != nullptr && must_stop_first(aim_, *node, moves_.restarts);
         if (stops_first && daemon.restart_reason.empty()) {
             daemon.restart_reason = "its cores or GRES change";
+        }
+        if (id == DaemonId::sackd && daemon.reads_own_files && seen_.daemon(id).loaded.digest != daemon.loaded.digest) {
+            daemon.restart_reason = "no reconfigure reaches one that reads its own files";
         }
         schedule_.add(Wave::nodes, host, diff(seen_, wanted));
 
@@ -168,7 +258,9 @@ private:
         if (step.is<Restart>() && node != nullptr) {
             note_missed_changes(*node, daemon.loaded);
         }
-        if (step.is<Await>() && daemon.running && daemon.reload == Reload::pushed) {
+        if (step.is<Await>() && daemon.running && daemon.reads_own_files) {
+            reads_copies ? note_reader(host, daemon) : void();
+        } else if (step.is<Await>() && daemon.running && daemon.reload == Reload::pushed) {
             demands_.listeners[host] = id;
             demands_.some_are_behind |= seen_.daemon(id).loaded.digest != daemon.loaded.digest;
         } else if (step.is<Restart>() && id == DaemonId::slurmd) {
@@ -179,7 +271,7 @@ private:
         if (node != nullptr && daemon.running && !aim_.is_asleep(node->name)) {
             demands_.nodes.insert(node->name);
             demands_.present.insert(node->name);
-            if (step.is<Start, Restart>() || seen_.daemon(id).unrecorded_since > controller_started_) {
+            if (step.is<Start, Restart>() || seen_.daemon(id).unrecorded_since > aim_.controller.live.booted_at) {
                 demands_.may_have_moved.push_back(node->name);
             }
         } else if (node != nullptr && step.is<Stop>()) {
@@ -191,20 +283,34 @@ private:
     const Observation& seen_;
     const ControllerMoves& moves_;
     Schedule& schedule_;
+    SharedWrites& shared_;
     HostDemands& demands_;
     Findings& findings_;
-    std::int64_t controller_started_ = parse_integer(aim_.controller.live.value("BOOT_TIME")).value_or(0);
+    std::map<bool, FileWork> file_work_;
+    std::optional<Config> had_; // its own cgroup.conf and gres.conf
 };
+
+Steps reading_steps(const Reader& reader, bool pushes) {
+    if (pushes && reader.hears_push) {
+        return {{Await{DaemonId::slurmd, true}, "the controller has it read its files again"}};
+    }
+    if (reader.is_behind) {
+        return {{Reconfigure{DaemonId::slurmd}, "to read its files again"}};
+    }
+    return reader.is_touched ? Steps{{Await{DaemonId::slurmd}, "its files mean what they did"}} : Steps{};
+}
 
 } // namespace
 
 HostDemands schedule_hosts(const Aim& aim, const ControllerMoves& moves, Schedule& schedule, Findings& findings) {
     HostDemands demands;
+    SharedWrites shared(aim);
     Strings shadowed;
     for (const auto& seen : aim.world.hosts) {
-        HostScheduler(aim, seen, moves, schedule, demands, findings).schedule();
-        if (!seen.local_conf.empty() && aim.request.purpose == Purpose::converge && !aim.going_back() &&
-            seen.local_conf != aim.change.wanted().node("").digest) {
+        HostScheduler(aim, seen, moves, schedule, shared, demands, findings).schedule();
+        if (!seen.local.digest.empty() && aim.request.purpose == Purpose::converge && !aim.going_back() &&
+            delivery_of(aim, seen) == Delivery::served && !keeps_retired_copy(aim, seen) &&
+            !seen.stamps.contains(seen.local.path) && seen.local.digest != aim.change.wanted().node("").digest) {
             append(shadowed, seen.hosts);
         }
         for (const auto& [id, daemon] : seen.daemons) {
@@ -227,9 +333,10 @@ void schedule_last_steps(const Aim& aim, const HostDemands& demands, bool pushes
     const auto& controller = aim.controller;
     const bool keeps_facts =
         aim.request.purpose == Purpose::converge && controller.host.duties.started && aim.state.phase != Phase::resume;
-    const auto live_digest = keeps_facts && controller.serving && !reloads ? facts_digest(controller.live.facts()) : "";
+    const auto live_digest = keeps_facts && controller.serving && !reloads ? facts_digest(controller.facts) : "";
     for (const auto& seen : aim.world.hosts) {
         auto steps = diff(seen, wanted_leftovers(aim, seen));
+        append(steps, retiring_steps(aim, seen));
         for (const auto id : seen.duties.daemons) {
             if (is_client(id)) {
                 append(steps, diff(seen, wanted_daemon(aim, id, seen, "", findings)));
@@ -246,6 +353,7 @@ void schedule_last_steps(const Aim& aim, const HostDemands& demands, bool pushes
                 schedule.add(Wave::nodes, host,
                              {{Await{listener->second, true}, "it takes the configuration from the controller"}});
             }
+            schedule.add(Wave::nodes, host, reading_steps(lookup(demands.readers, host), pushes));
             schedule.add(Wave::nodes, host, steps);
         }
     }

@@ -5,12 +5,21 @@
 
 namespace slurmwright {
 
+// A slurmd that fetches nothing.
+struct Reader {
+    bool is_behind = false;  // it has yet to read what its files will say
+    bool is_touched = false; // they are written, if only in another spelling
+    bool hears_push = false; // it has them by the time of the controller's reconfigure, and shows that it took it
+};
+
 // What the steps of the hosts mean for the controller's, and for the verification.
 struct HostDemands {
     std::set<std::string> present;             // the hosts of the batch, and their node names
     std::set<std::string> nodes;               // that must be registered at the end
     std::map<std::string, DaemonId> listeners; // they keep running, so a reconfigure reaches them
     bool some_are_behind = false;              // and a reconfigure is all that they need
+    std::map<std::string, Reader> readers;     // they keep running too, on files of their own
+    bool changes_own_files = false;            // or where a slurmd gets them, which the controller's files do not show
     bool starts_backup = false;
     Strings started;
     Strings idle_restarts;

@@ -25,7 +25,9 @@ std::string controller_of_nodes(const World& world) {
     const auto host_in = [](const std::string& server) { return server.substr(0, server.find_first_of(":,")); };
     for (const auto& seen : world.hosts) {
         const auto& slurmd = seen.daemon(DaemonId::slurmd);
-        const auto host = host_in(slurmd.conf_server);
+        const auto& named = lookup(seen.local.settings, "slurmctldhost");
+        const auto host = slurmd.reads_own_files ? short_name(named.substr(0, named.find_first_of("(,")))
+                                                 : host_in(slurmd.conf_server);
         if (slurmd.running && !host.empty() && !contains(ours, host) &&
             std::ranges::none_of(ours, [&](const std::string& server) { return host_in(server) == host; })) {
             return host;
@@ -55,7 +57,8 @@ void check_control_host(const Request& request, const World& world, Findings& fi
     if (const auto strays = fold_hostlist(hosts_where(world,
                                                       [&](const Observation& seen) {
                                                           return seen.stray_controller &&
-                                                                 !contains(after.controllers, seen.hosts[0]) &&
+                                                                 !contains(after.controllers,
+                                                                           seen.hostname_of(seen.hosts[0])) &&
                                                                  seen.hosts[0] != request.declaration.control_host;
                                                       }));
         !strays.empty()) {
@@ -69,9 +72,10 @@ void check_control_host(const Request& request, const World& world, Findings& fi
         return;
     }
     const auto is_in_batch = [&](const Observation& seen) {
-        return contains(seen.hosts, folder.primary) || seen.hostname == folder.primary;
+        return std::ranges::any_of(
+            seen.hosts, [&](const auto& host) { return seen.hostname_of(host) == short_name(folder.primary); });
     };
-    const bool was_elsewhere = !folder.primary.empty() && !contains(after.controllers, folder.primary);
+    const bool was_elsewhere = !folder.primary.empty() && !contains(after.controllers, short_name(folder.primary));
     const auto old = world.target.before.empty() ? controller_of_nodes(world) : "";
     const auto busy = hosts_where(world, [](const Observation& seen) { return seen.runs_jobs; });
     if (was_elsewhere && hosts_where(world, is_in_batch).empty()) {
@@ -109,7 +113,7 @@ void check_lost_nodes(const Request& request, const World& world, Findings& find
     }
     const bool loses_all = computes(target.after).empty();
     for (const auto& group : declaration.groups) {
-        const bool had_nodes = !lookup(target.before.node_sets, "nodegroup_" + group.name).empty();
+        const bool had_nodes = !lookup(target.before.node_sets, group_feature(group.name)).empty();
         const auto is_declared = [&](const NodeGroup& other) { return other.inventory_group == group.likely_group; };
         const bool is_misspelt = !group.likely_group.empty() && std::ranges::none_of(declaration.groups, is_declared);
         if (group.members.empty() && group.unmanaged.empty() && (loses_all || (had_nodes && is_misspelt))) {

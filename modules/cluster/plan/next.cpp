@@ -30,7 +30,11 @@ Strings not_reached(const RunState& state, const Results& results) {
 std::string nodes_that_served(const RunState& state, const Results& results) {
     const auto& expected = state.expected;
     const auto nodes = listed_hosts(expected.nodes + "," + expected.in_service);
-    return fold_hostlist(without(without(nodes, sorted_unique(listed_hosts(expected.started))), results.failed));
+    // A host that failed before anything was done there still has its slurmd.
+    const auto untouched =
+        without(without(without(results.failed, results.changed), results.broken), results.unreachable);
+    return fold_hostlist(without(without(nodes, state.nodes_of(listed_hosts(expected.started))),
+                                 state.nodes_of(without(results.failed, untouched))));
 }
 
 // Hosts are observed again, and then planned for like any others.
@@ -126,6 +130,20 @@ std::vector<Verdict> verdicts_for(const Diagnostics& folded, const Strings& unre
     return verdicts;
 }
 
+// Slurm names nodes, and Ansible fails hosts.
+Diagnostics on_their_hosts(const RunState& state, Diagnostics diagnostics) {
+    std::map<std::string, std::string> host_of;
+    for (const auto& [host, node] : state.node_names) {
+        host_of[node] = host;
+    }
+    for (auto& diagnostic : diagnostics) {
+        for (auto& name : diagnostic.hosts) {
+            name = host_of.contains(name) && !state.node_names.contains(name) ? host_of.at(name) : name;
+        }
+    }
+    return diagnostics;
+}
+
 // A host outside the batch cannot fail the play, unless the whole cluster depends on it.
 void sort_faults(const RunState& state, Diagnostics& errors, Strings& warnings) {
     const auto batch = sorted_unique(listed_hosts(state.batch + "," + state.expected.nodes + "," + state.decider));
@@ -204,7 +222,7 @@ Round report_round(const RunState& state, const Outcomes& outcomes, const std::s
     if (!state.faults.empty()) {
         sort_faults(state, diagnostics, round.warnings);
     }
-    round.diagnostics = fold_diagnostics(diagnostics);
+    round.diagnostics = fold_diagnostics(on_their_hosts(state, std::move(diagnostics)));
     if (round.diagnostics.empty()) {
         return round;
     }

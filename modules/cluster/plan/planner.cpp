@@ -3,12 +3,14 @@
 #include "cluster/guard/guard.hpp"
 #include "cluster/plan/absent_hosts.hpp"
 #include "cluster/plan/controller_steps.hpp"
+#include "cluster/plan/delivery.hpp"
 #include "cluster/plan/diff.hpp"
 #include "cluster/plan/host_waves.hpp"
 #include "cluster/plan/next.hpp"
 #include "cluster/plan/sick_hosts.hpp"
 #include "cluster/plan/wanted_state.hpp"
 #include "slurm/accounting.hpp"
+#include "slurm/host_names.hpp"
 #include "slurm/hostlist.hpp"
 
 namespace slurmwright {
@@ -190,7 +192,8 @@ Steps schedule_controller(const Aim& aim, const HostDemands& demands, bool has_a
             {MarkShared{config.value("StateSaveLocation"), config.value("SlurmUser")}, "for the backups to find"});
     }
     const auto& record = state.record;
-    const bool recorded = !record.loaded.empty() && !record.writing && record.owned == aim.target.owned;
+    const bool recorded = !record.loaded.empty() && !record.writing && record.owned == aim.target.owned &&
+                          record.withheld == change.withheld && record.deliveries == change.deliveries;
     if (plans_primary(aim) && !recorded && !has_step<Start, Restart, Reconfigure, Stop>(steps) &&
         state.daemon().running) {
         steps.push_back({Record{}, "later runs compare against it"});
@@ -252,7 +255,7 @@ void add_diffs(const Aim& aim, Plan& plan) {
                     aim.world.hosts, [&, &host = hosts[0]](const auto& each) { return contains(each.hosts, host); });
                 plan.diffs.push_back({slurmdbd_conf, hosts[0] + ":" + name,
                                       mask_secret_values(from_base64(seen->slurmdbd_text).value_or("")),
-                                      mask_secret_values(std::get<WriteFile>(step.action).content.value)});
+                                      mask_secret_values(std::get<WriteFile>(step.action).content.text())});
             }
         }
     }
@@ -266,6 +269,22 @@ Strings nodes_in_service(const LiveNodes& nodes) {
         }
     }
     return names;
+}
+
+void name_nodes(const Aim& aim, RunState& run) {
+    const auto note = [&](const std::string& host, const std::string& node) {
+        if (node != host) {
+            run.node_names[host] = node;
+        }
+    };
+    for (const auto& host : aim.world.unobserved) {
+        note(host, node_name_for(aim.request.declaration, aim.target.after, host));
+    }
+    for (const auto& seen : aim.world.hosts) {
+        for (const auto& host : seen.duties.has(DaemonId::slurmd) ? seen.hosts : Strings{}) {
+            note(host, aim.name_in_slurm(seen, host));
+        }
+    }
 }
 
 // What the controller's orders and the later decisions need to know of this plan.
@@ -298,7 +317,13 @@ void describe_plan(const Aim& aim, const HostDemands& demands, const AbsentNodes
                       .owned = aim.target.owned,
                       .need_restart = fold_hostlist(absent.need_restart),
                       .unseen_nodes = fold_hostlist(absent.unseen),
-                      .accounts = request.accounts_text};
+                      .accounts = request.accounts_text,
+                      .withheld = aim.target.withheld,
+                      .deliveries = aim.changes_files() ? deliveries_after(aim) : state.record.deliveries};
+    run.controller.follows_links = !run.controller.deliveries.shared.empty() ||
+                                   !state.record.deliveries.shared.empty() ||
+                                   (!aim.target.before.empty() && !aim.target.before.serves_files());
+    name_nodes(aim, run);
     for (const auto& [name, body] : state.disk) {
         run.controller.also_read.push_back(name);
     }
@@ -325,8 +350,10 @@ void describe_plan(const Aim& aim, const HostDemands& demands, const AbsentNodes
         run.may_roll_back = run.has_previous && !request.stands_in() && (run.expected.serves || !declares(aim));
         run.unproved = !state.record.verified.empty() ? state.record.verified != aim.target.after.files
                                                       : state.serving && aim.change.changes_meaning;
+        run.unproved = run.unproved || demands.changes_own_files;
         run.controller_ran = state.daemon().running;
         run.owned_before = state.record.owned;
+        run.withheld_before = state.record.withheld;
         run.checks_up = declares(aim) && run.expected.serves;
     }
 }
@@ -346,6 +373,9 @@ Plan make_plan(const Request& request, const World& world, RunState state, Findi
     if (request.purpose == Purpose::restart && !aim.going_back()) {
         schedule_checks(aim, schedule);
     }
+    if (declares(aim)) {
+        check_deliveries(aim, findings);
+    }
     const auto disconnecting = disconnecting_changes(aim);
     const auto outline = plans_primary(aim) ? primary_steps(aim, wanted_primary(aim, "")) : Steps{};
     const auto demands =
@@ -358,7 +388,7 @@ Plan make_plan(const Request& request, const World& world, RunState state, Findi
     if (world.has_controller) {
         const bool has_audience = !demands.listeners.empty() || !absent.waited_for.empty();
         of_controller = schedule_controller(aim, demands, has_audience, schedule, plan, findings);
-        plan.facts = world.controller.serving ? world.controller.live.facts() : Json();
+        plan.facts = world.controller.facts;
     }
     schedule_last_steps(aim, demands, has_step<Reconfigure>(of_controller),
                         has_step<Start, Restart, Reconfigure>(of_controller), schedule, findings);

@@ -43,7 +43,7 @@ Strings plan_summary(const Plan& plan) {
     return {line_of("Changes:",
                     {{"", plan.change},
                      {"writes ", subjects_of<WriteConfig, WriteFile, CreateFile, GiveBack, MakeFolder>(plan)},
-                     {"removes ", subjects_of<RemoveConfig, SetAside>(plan)},
+                     {"removes ", subjects_of<RemoveConfig, SetAside, RetireCopy>(plan)},
                      {"", accounts}},
                     "no setting and no file of Slurm's"),
             line_of("Restarts:",

@@ -2,9 +2,19 @@
 
 #include "base/encoding.hpp"
 #include "health/job_fit.hpp"
+#include "slurm/host_names.hpp"
 
 namespace slurmwright {
 namespace {
+
+std::optional<Diagnostic> judge_declared(const Need& need, const std::string& content, const FileAccess& access) {
+    const int needed = need.actor == Actor::any_user ? 0001 : 0111;
+    if (access.mode != 0 && (access.mode & needed) == 0) {
+        return need.unmet(fmt::format("{} is declared with the mode {:04o}", need.value, access.mode),
+                          "Declare a mode that lets it run, such as \"0755\".");
+    }
+    return judge_opening(need, content);
+}
 
 class Triager {
 public:
@@ -13,26 +23,23 @@ public:
           findings_(findings) {}
 
     Triage run() {
-        const auto logins = sorted_unique(request_.declaration.login_nodes);
         for (const auto& seen : world_.hosts) {
             std::map<HostPart, Strings> by_part;
             for (const auto& host : seen.duties.started ? seen.hosts : Strings{}) {
-                const bool is_node = seen.duties.has(DaemonId::slurmd) && node_of(after_, seen, host) != nullptr;
-                by_part[{seen.duties.has(DaemonId::slurmctld), is_node,
-                         is_node && !std::ranges::binary_search(logins, host)}]
-                    .push_back(host);
                 by_host_[host] = &seen;
+                const auto* node = seen.duties.has(DaemonId::slurmd) ? node_in(after_, host) : nullptr;
+                by_part[{seen.duties.has(DaemonId::slurmctld), node != nullptr,
+                         node != nullptr && is_in_a_partition(after_, node->name)}]
+                    .push_back(host);
+                if (node != nullptr) {
+                    host_of_[node->name] = host;
+                }
             }
             for (const auto& [part, hosts] : by_part) {
                 if (part.controls || part.runs_slurmd || seen.duties.has(DaemonId::sackd)) {
                     sort_needs(seen, part, hosts);
                 }
                 compare_with_controller(seen, hosts);
-            }
-            // No step of this run mends them, so such a host does not check again.
-            for (auto fault : seen.duties.daemons.empty() ? seen.faults : Diagnostics{}) {
-                fault.hosts = seen.hosts;
-                triage_.faults.push_back(std::move(fault));
             }
         }
         if (const auto& own = world_.controller.host; !by_host_.contains(request_.decider.name) && own.duties.started) {
@@ -54,14 +61,13 @@ private:
         Diagnostics unmet;
     };
 
-    static const Node* node_of(const Config& config, const Observation& seen, const std::string& host) {
-        const auto* node = config.node(host);
-        return node != nullptr ? node : config.node_on_host(seen.hostname.empty() ? host : seen.hostname);
+    [[nodiscard]] const Node* node_in(const Config& config, const std::string& host) const {
+        return node_of(config, request_.declaration, *by_host_.at(host), host);
     }
 
     [[nodiscard]] bool in_service(const std::string& host) const {
         const auto& seen = *by_host_.at(host);
-        const auto* node = node_of(before_, seen, host);
+        const auto* node = node_in(before_, host);
         if (node != nullptr && !seen.duties.has(DaemonId::slurmctld)) {
             return seen.daemon(DaemonId::slurmd).running &&
                    !lookup(world_.controller.nodes, node->name).out_of_service();
@@ -109,8 +115,14 @@ private:
             auto& tally = tallies_[need];
             tally.is_new = !contains(had, need);
             std::optional<Diagnostic> unmet;
-            if (need.kind == NeedKind::program && contains(world_.target.owned, need.value)) {
-                unmet = judge_opening(need, lookup(after_.files, need.value));
+            if (need.kind == NeedKind::program && seen.own_files.contains(need.value)) {
+                const auto& own = seen.own_files.at(need.value);
+                unmet = judge_declared(need, own.content, own.access);
+                tally.is_new |= seen.file(need.value).digest != digest(own.content) ||
+                                (own.access.mode != 0 && own.access.mode != seen.file(need.value).mode);
+            } else if (need.kind == NeedKind::program && contains(world_.target.owned, need.value)) {
+                unmet =
+                    judge_declared(need, lookup(after_.files, need.value), lookup(world_.target.access, need.value));
                 tally.is_new |= lookup(before_.files, need.value) != lookup(after_.files, need.value);
             } else if (!seen.needs.contains(need.text())) {
                 const bool must_be_seen = need.vital && tally.is_new;
@@ -168,20 +180,23 @@ private:
     // A node that has lost memory, cores or a device would not come back from a restart.
     void judge_hardware() {
         for (auto fault : world_.shortfalls) {
+            for (auto& name : fault.hosts) {
+                name = host_of_.contains(name) ? host_of_.at(name) : name;
+            }
             std::erase_if(fault.hosts, [&](const std::string& host) { return !by_host_.contains(host); });
             const auto is_new = [&](const std::string& host) {
-                const auto* old = before_.node(host);
-                const auto* now = after_.node(host);
+                const auto* old = node_in(before_, host);
+                const auto* now = node_in(after_, host);
                 return old == nullptr || now == nullptr || old->definition->hardware != now->definition->hardware ||
                        old->field("realmemory") != now->field("realmemory") ||
                        old->definition->geometry != now->definition->geometry ||
-                       before_.gres_lines(host) != after_.gres_lines(host);
+                       before_.gres_lines(old->name) != after_.gres_lines(now->name);
             };
             const auto hosts = sorted_unique(fault.hosts);
-            const auto* first = hosts.empty() ? nullptr : after_.node(hosts[0]);
+            const auto* first = hosts.empty() ? nullptr : node_in(after_, hosts[0]);
             const bool spares_some = first != nullptr && std::ranges::any_of(after_.nodes, [&](const Node& node) {
-                                         return node.definition == first->definition && by_host_.contains(node.name) &&
-                                                !std::ranges::binary_search(hosts, node.name);
+                                         return node.definition == first->definition && host_of_.contains(node.name) &&
+                                                !std::ranges::binary_search(hosts, host_of_.at(node.name));
                                      });
             if (std::ranges::any_of(
                     hosts, [&](const auto& host) { return is_new(host) && (!spares_some || in_service(host)); })) {
@@ -214,6 +229,7 @@ private:
     Findings& findings_;
     Triage triage_;
     std::unordered_map<std::string, const Observation*> by_host_;
+    std::unordered_map<std::string, std::string> host_of_;      // by node
     std::map<HostPart, std::pair<HostNeeds, HostNeeds>> needs_; // before and after
     std::map<Need, Tally> tallies_;
 };
@@ -228,7 +244,9 @@ void schedule_unchecked_needs(const Request& request, const World& world,
                               const std::map<std::string, HostNeeds>& unchecked, Schedule& schedule) {
     for (const auto& [host, needs] : unchecked) {
         schedule.add(Wave::check, host, {{CheckNeeds{needs, context_of(world.target.after, request.run.proof_user)}}});
-        if (const auto& node = lookup(world.controller.nodes, host); node.awake() && !node.out_of_service()) {
+        if (const auto& node =
+                lookup(world.controller.nodes, node_name_for(request.declaration, world.target.before, host));
+            node.awake() && !node.out_of_service()) {
             schedule.depend_on(host);
         }
     }
@@ -236,9 +254,11 @@ void schedule_unchecked_needs(const Request& request, const World& world,
 
 void schedule_health_checks(const World& world, const std::string& decider, Schedule& schedule) {
     for (const auto& seen : world.hosts) {
-        for (const auto& host : seen.duties.started && !seen.duties.daemons.empty() ? seen.hosts : Strings{}) {
+        const bool has_only_commands = !seen.duties.bring_config() && !seen.local.path.empty();
+        const bool takes_part = seen.duties.started && (has_only_commands || !seen.duties.daemons.empty());
+        for (const auto& host : takes_part ? seen.hosts : Strings{}) {
             if (host != decider && (!seen.faults.empty() || schedule.has_steps_for(host))) {
-                schedule.add(Wave::nodes, host, {{CheckHealth{}}});
+                schedule.add(Wave::nodes, host, {{CheckHealth{has_only_commands}}});
             }
         }
     }

@@ -2,6 +2,7 @@
 
 #include "cluster/guard/changes.hpp"
 #include "cluster/plan/narrow.hpp"
+#include "slurm/host_names.hpp"
 
 namespace slurmwright {
 namespace {
@@ -12,7 +13,10 @@ Config narrowed_config(const Request& request, const World& world, const Config&
     for (const auto& seen : world.hosts) {
         // A primary that boots takes control back with the files that it has, so a backup changes none.
         if (seen.duties.has(DaemonId::slurmd) && !request.stands_in()) {
-            append(nodes, seen.hosts);
+            for (const auto& host : seen.hosts) {
+                const auto* node = node_of(declared, request.declaration, seen, host);
+                nodes.push_back(node != nullptr ? node->name : host);
+            }
         }
     }
     auto files = narrow_to_nodes(before, declared, nodes);
@@ -31,30 +35,62 @@ Config narrowed_config(const Request& request, const World& world, const Config&
     return narrowed;
 }
 
+// Whether a host outside the batch may be fetching its files.
+bool some_still_fetch(const Request& request, const World& world, const Config& live, const HostFacts& facts) {
+    const auto& record = world.controller.record.deliveries;
+    auto names = request.declaration.login_through_sackd ? request.declaration.login_nodes : Strings{};
+    append(names, live.node_names());
+    return std::ranges::any_of(names, [&](const std::string& name) {
+        return name != placeholder_node && !facts.hardware.contains(name) &&
+               !std::ranges::binary_search(record.copied, name) && !std::ranges::binary_search(record.shared, name);
+    });
+}
+
+// Those of the files that the daemons read.
+Files files_read(const Config& config) {
+    auto files = config.files;
+    std::erase_if(files, [&](const auto& file) { return !config.reads(file.first); });
+    return files;
+}
+
 } // namespace
 
-Config live_config_of(const ControllerState& state) {
+const Config& live_config_of(const ControllerState& state) {
     const auto& config = Config::of(state.previous());
     const bool has_run =
         state.serving || state.daemon().running || !state.record.loaded.empty() || state.state_folder(config).has_state;
-    return has_run ? config : Config();
+    return has_run ? config : Config::of({});
 }
 
-HostFacts host_facts(const Request& request, const World& world) {
-    HostFacts facts;
-    facts.expected_later = request.play;
+HostFacts host_facts(const Request& request, const World& world, const Config& live) {
+    const auto& declaration = request.declaration;
+    const auto& record = world.controller.record;
+    HostFacts facts{.withheld = record.owned.empty() ? std::nullopt : std::optional(record.withheld)};
+    for (const auto& host : request.play) {
+        facts.expected_later.insert(node_name_for(declaration, live, host));
+    }
+    if (const auto& own = world.controller.host; !own.hostname.empty()) {
+        facts.hostnames[request.decider.name] = own.hostname;
+    }
     for (const auto& seen : world.hosts) {
         for (const auto& host : seen.hosts) {
-            facts.hardware[host] = seen.hardware;
-            facts.expected_later.erase(host);
+            const auto node = node_name_for(declaration, live, host);
+            facts.hardware[node] = seen.hardware;
+            facts.expected_later.erase(node);
+            for (const auto& name : {host, node}) {
+                if (const auto hostname = seen.hostname_of(host); hostname != short_name(name)) {
+                    facts.hostnames[name] = hostname;
+                }
+            }
             for (const auto& path : seen.probed) {
-                facts.paths[path][host] = seen.file(path).exists;
+                facts.paths[path][node] = seen.file(path).exists;
             }
         }
     }
     for (const auto& host : world.unobserved) {
-        facts.expected_later.erase(host);
+        facts.expected_later.erase(node_name_for(declaration, live, host));
     }
+    facts.some_still_fetch = declaration.configless == false && some_still_fetch(request, world, live, facts);
     return facts;
 }
 
@@ -70,6 +106,22 @@ Files declared_files(const ControllerState& state, const Rendering& rendering) {
     return files;
 }
 
+Strings respell_as_included(Rendering& rendering, const Strings& includes, const std::string& conf_path) {
+    Strings respelt;
+    for (const auto& included : includes) {
+        const auto same = std::ranges::find_if(rendering.files, [&](const auto& file) {
+            return !contains(includes, file.first) && !contains(known_files, file.first) &&
+                   config_path(conf_path, file.first) == config_path(conf_path, included);
+        });
+        if (same != rendering.files.end()) {
+            respelt.push_back(same->first);
+            rendering.access[included] = rendering.access[same->first];
+            rendering.files[included] = std::move(rendering.files.extract(same).mapped());
+        }
+    }
+    return respelt;
+}
+
 Target declared_target(const Request& request, const World& world, Config before, Config declared,
                        const Rendering& rendering, const std::string& fresh_key, Findings& findings) {
     const auto& state = world.controller;
@@ -80,12 +132,15 @@ Target declared_target(const Request& request, const World& world, Config before
     if (target.narrowed) {
         target.after = narrowed_config(request, world, target.before, declared, rendering, findings);
         target.owned = state.record.owned;
+        target.withheld = state.record.withheld;
     } else {
-        auto kept = keep_equivalent(declared, state.disk, request.declaration.texts);
+        auto kept = keep_equivalent(declared, state.disk, rendering);
         target.after = kept == declared.files ? std::move(declared) : Config(std::move(kept));
         for (const auto& [name, body] : rendering.files) {
             target.owned.push_back(name);
         }
+        target.access = rendering.access;
+        target.withheld = rendering.withheld;
     }
     const auto choose = [&](const std::string& name, const std::string& given, const std::string& present) {
         const bool has_key = present.size() >= shortest_key;
@@ -103,7 +158,7 @@ Target declared_target(const Request& request, const World& world, Config before
 
 Target previous_target(const Request& request, const ControllerState& state, const RunState& run) {
     const auto& record = state.record;
-    Target target{.before = live_config_of(state), .owned = run.owned_before};
+    Target target{.before = live_config_of(state), .owned = run.owned_before, .withheld = run.withheld_before};
     // This run, or an earlier one that was killed, may have got slurmctld to load what nothing has verified.
     const bool moved_on = record.loaded_generation > run.run.settled_generation || run.setback.broke_nodes ||
                           (record.writing && state.previous() != record.loaded);
@@ -117,6 +172,12 @@ Target previous_target(const Request& request, const ControllerState& state, con
         files.erase(name);
         if (earlier.contains(name)) {
             files[name] = earlier.at(name);
+        }
+    }
+    // What only the earlier files include has not been read from the disk.
+    for (const auto& name : Config::settings_of(earlier).includes) {
+        if (earlier.contains(name)) {
+            files.emplace(name, earlier.at(name));
         }
     }
     // Files that are not ours stay as they are, unless they are all that changed: then they are the cause.
@@ -133,9 +194,14 @@ Target previous_target(const Request& request, const ControllerState& state, con
     return target;
 }
 
-Files keep_equivalent(const Config& declared, const Files& disk, const Files& users_texts) {
+bool same_for_slurm(const Config& left, const Config& right) {
+    return left.includes == right.includes ? same_meaning(left, right)
+                                           : same_meaning(Config::of(files_read(left)), Config::of(files_read(right)));
+}
+
+Files keep_equivalent(const Config& declared, const Files& disk, const Rendering& rendering) {
     auto wanted = declared.files;
-    const auto ours = [&](const std::string& name) { return disk.contains(name) && !users_texts.contains(name); };
+    const auto ours = [&](const std::string& name) { return disk.contains(name) && rendering.subjects.contains(name); };
     auto with_old = wanted;
     for (auto& [name, body] : with_old) {
         body = ours(name) ? disk.at(name) : body;
@@ -143,7 +209,7 @@ Files keep_equivalent(const Config& declared, const Files& disk, const Files& us
     if (with_old == wanted) {
         return wanted;
     }
-    if (same_meaning(declared, Config::of(with_old))) {
+    if (same_for_slurm(declared, Config::of(with_old))) {
         return with_old;
     }
     for (auto& [name, body] : wanted) {

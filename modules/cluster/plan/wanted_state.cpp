@@ -1,15 +1,12 @@
 #include "cluster/plan/wanted_state.hpp"
 
 #include "cluster/plan/declared_daemons.hpp"
+#include "cluster/plan/host_files.hpp"
 #include "cluster/plan/target.hpp"
 #include "slurm/hostlist.hpp"
 
 namespace slurmwright {
 namespace {
-
-bool changes_files(const Aim& aim) {
-    return aim.request.purpose == Purpose::converge && aim.state.phase != Phase::resume;
-}
 
 // A daemon that no variable of the cluster describes, as it is now.
 HostState as_it_is(const Aim& aim, DaemonId id, const Observation& seen) {
@@ -82,7 +79,7 @@ HostState previous_daemon(const Aim& aim, DaemonId id, const Observation& seen, 
 HostState wanted_keys(const Aim& aim, const Observation& seen) {
     HostState wanted;
     const auto& keys = aim.target.keys;
-    if (!changes_files(aim)) {
+    if (!aim.changes_files()) {
         return wanted;
     }
     if (!keys.munge.empty() && seen.daemons.contains(DaemonId::munge)) {
@@ -118,17 +115,11 @@ HostState wanted_log_folders(const Aim& aim, const Observation& seen, HostPart p
     return wanted;
 }
 
-HostState wanted_site_files(const Aim& aim, const Observation& seen, bool is_primary) {
+HostState wanted_logs(const Aim& aim, const Observation& seen, bool is_primary) {
     HostState wanted;
     const auto& config = aim.target.after;
-    if (!changes_files(aim)) {
+    if (!aim.changes_files()) {
         return wanted;
-    }
-    for (const auto& name : aim.target.owned) {
-        // The primary writes them together with slurm.conf, which may include them.
-        if (name.starts_with('/') && config.files.contains(name) && !is_primary) {
-            wanted.files[name] = {.rule = FileRule::site_file, .content = config.files.at(name)};
-        }
     }
     const HostPart part{seen.duties.has(DaemonId::slurmctld) && !is_primary, seen.duties.has(DaemonId::slurmd)};
     wanted.files.merge(wanted_log_folders(aim, seen, part).files);
@@ -156,16 +147,25 @@ HostState wanted_daemon(const Aim& aim, DaemonId id, const Observation& seen, co
 
 HostState wanted_leftovers(const Aim& aim, const Observation& seen) {
     HostState wanted;
-    if (!changes_files(aim) || (seen.site_files.empty() && seen.previous.files.empty())) {
+    if (!aim.changes_files() || (seen.site_files.empty() && seen.previous.files.empty())) {
         return wanted;
     }
     const auto& config = aim.target.after;
     wanted.files = seen.previous.files;
     for (const auto& [name, body] : config.files) {
-        if (contains(aim.target.owned, name) || seen.duties.has(DaemonId::slurmctld)) {
+        if ((contains(aim.target.owned, name) && name.starts_with('/')) || seen.duties.has(DaemonId::slurmctld)) {
             wanted.files.erase(aim.path_of(name));
         }
     }
+    // Those of its own, and its copies, go back before the controller does.
+    const auto own = own_files_of(aim, seen);
+    const bool reads_copies = delivery_of(aim, seen) != Delivery::served && !seen.duties.has(DaemonId::slurmctld);
+    std::erase_if(wanted.files, [&](const auto& file) {
+        const auto is_it = [&](const std::string& name) { return config_path(seen.local.path, name) == file.first; };
+        return own.contains(file.first) || contains(config.includes, file.first) ||
+               (reads_copies && !seen.local.path.empty() &&
+                (std::ranges::any_of(known_files, is_it) || std::ranges::any_of(config.includes, is_it)));
+    });
     for (const auto& spec : daemon_specs()) {
         wanted.files.erase(aim.path_of(spec.own_file));
     }
@@ -181,7 +181,11 @@ HostState wanted_leftovers(const Aim& aim, const Observation& seen) {
                std::ranges::any_of(config.settings, names_it);
     };
     for (const auto& path : seen.site_files) {
-        if (!is_needed(path)) {
+        // What its own variables would say is unknown, so only the controller's can take a file away.
+        const bool may_be_own = own.contains(path) ||
+                                (!seen.unevaluated.empty() && !contains(aim.controller.record.owned, path)) ||
+                                (reads_copies && seen.copies.contains(path));
+        if (!is_needed(path) && !may_be_own) {
             wanted.files[path] = {.rule = FileRule::original};
         }
     }

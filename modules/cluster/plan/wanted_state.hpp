@@ -10,8 +10,8 @@ namespace slurmwright {
 // The keys of munge and of auth/slurm.
 HostState wanted_keys(const Aim& aim, const Observation& seen);
 
-// The declared files with absolute paths, such as a prolog, which every host gets.
-HostState wanted_site_files(const Aim& aim, const Observation& seen, bool is_primary);
+// The folders of the daemons' logs, and the log of completed jobs.
+HostState wanted_logs(const Aim& aim, const Observation& seen, bool is_primary);
 
 // One daemon with the files that it needs. Mistakes in the host's own variables go to `findings`.
 HostState wanted_daemon(const Aim& aim, DaemonId id, const Observation& seen, const std::string& host,

@@ -9,13 +9,22 @@ namespace slurmwright {
 struct Target {
     Config before = {}; // empty for a new cluster
     Config after = {};
-    Strings owned = {};    // those of the files that are ours
-    Keys keys = {};        // each empty where it is not in use
+    Strings owned = {};                            // those of the files that are ours
+    std::map<std::string, FileAccess> access = {}; // as far as it is declared for them
+    Strings withheld = {};                         // the defaults that it does without
+    Keys keys = {};                                // each empty where it is not in use
     bool narrowed = false; // the controller is outside the play, and changes only as far as the play's nodes need
     // Only in a rollback.
     bool spares_controller = false; // the change never reached its files
     Strings rejected = {};          // files of the site's that are put back, with a copy kept
 };
+
+// The node of `config` that a host is, or null.
+inline const Node* node_of(const Config& config, const Declaration& declaration, const Observation& seen,
+                           const std::string& host) {
+    const auto* node = config.node(declaration.node_name(host));
+    return node != nullptr ? node : config.node_on_host(seen.hostname_of(host));
+}
 
 // All that a plan is made from. Planning asks nothing more.
 struct World {

@@ -3,15 +3,18 @@
 #include "base/path_state.hpp"
 #include "daemons/daemon_spec.hpp"
 #include "daemons/loaded_config.hpp"
+#include "slurm/site_files.hpp"
 
 namespace slurmwright {
 
 // What a wanted state asks of a path.
 enum class FileRule {
-    content,   // this content, with the owner and mode that the file has
-    site_file, // the same, and what it replaces is kept until the file is no longer declared
-    secret,    // this content, for its reader alone
-    present,   // any content
+    content,    // this content, with the owner and mode that the file has
+    site_file,  // the same, and what it replaces is kept until the file is no longer declared
+    copy,       // the content that the controller has
+    first_copy, // the same, in place of a file of the host's own, which is left beside it
+    secret,     // this content, for its reader alone
+    present,    // any content
     folder,
     set_aside, // out of Slurm's sight, but not lost
     closed_to_group,
@@ -23,6 +26,7 @@ enum class FileRule {
 struct FileState : PathState {
     FileRule rule = FileRule::as_it_was;
     std::string content = {};
+    FileAccess access = {};
     std::string reason = {}; // where the difference does not speak for itself
 };
 
@@ -56,6 +60,9 @@ struct DaemonState {
     // When the process started, if `loaded` is only inferred from its files. 0 if a record vouches for it.
     std::int64_t unrecorded_since = 0;
 
+    // In either state.
+    bool reads_own_files = false; // it could fetch them, and does not
+
     // Only in a wanted state.
     Reload reload = Reload::never;
     std::string restart_reason = {}; // it must restart, whatever it has loaded
@@ -66,7 +73,8 @@ struct DaemonState {
     [[nodiscard]] Version release() const { return Version::find_in(version).value_or(newest_known); }
 };
 SLURMWRIGHT_JSON(DaemonState, enabled, running, loaded, conf_server, next_conf_server, needs_local_conf, installed,
-                 version, answers, busy, converting, program_replaced, start_loses_jobs, unrecorded_since)
+                 version, answers, busy, converting, program_replaced, start_loses_jobs, unrecorded_since,
+                 reads_own_files)
 
 // A host as it is observed, or some part of it as it is wanted.
 struct HostState {

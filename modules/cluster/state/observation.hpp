@@ -2,6 +2,7 @@
 
 #include "base/diagnostic.hpp"
 #include "cluster/state/records.hpp"
+#include "slurm/hostlist.hpp"
 
 namespace slurmwright {
 
@@ -13,20 +14,40 @@ struct Duties {
     bool enabled = true;
     bool started = true;
     std::string control_host = {};
+    bool runtime = false; // it takes part, if only with Slurm's commands
 
     [[nodiscard]] bool has(DaemonId id) const { return contains(daemons, id); }
+    // Whether one of its daemons comes with a slurm.conf, which commands can then read too.
+    [[nodiscard]] bool bring_config() const {
+        return std::ranges::any_of(daemons, [](DaemonId id) { return spec_of(id).source != Source::own_file; });
+    }
 };
-SLURMWRIGHT_JSON(Duties, daemons, enabled, started, control_host)
+SLURMWRIGHT_JSON(Duties, daemons, enabled, started, control_host, runtime)
+
+// The configuration on a host's own disk, without what grows with the cluster.
+struct LocalConfig {
+    std::string path = {};   // of slurm.conf, which need not exist. Empty if the host has no use for one
+    std::string digest = {}; // of what it means to a node; empty without a slurm.conf
+    Fields settings = {};    // less the secret ones
+    Fields meanings = {};    // a digest for each file, by name
+    Files texts = {};        // those of `slurmd_digest_files`. When going back, as they were
+};
+SLURMWRIGHT_JSON(LocalConfig, path, digest, settings, meanings, texts)
 
 // Holds nothing particular to one host unless it must, so that equal hosts fold into one observation.
 struct Observation : HostState {
     Strings hosts = {};
     Duties duties = {};
-    std::string hostname = {}; // only where it is not the inventory name
+    std::string hostname = {}; // only where it is not the first part of the inventory name
     Hardware hardware = {};
-    Strings probed = {};         // those of the files that the configuration names
-    std::string local_conf = {}; // the digest of a slurm.conf that shadows the served one
-    std::string facts = {};      // facts_on_disk()
+    Strings probed = {}; // those of the files that the configuration names
+    LocalConfig local = {};
+    Fields copies = {};           // as in its record
+    Fields stamps = {};           // by path, stamp_of() each file that other hosts may see too
+    SiteFiles own_files = {};     // as its own variables declare them
+    std::string unevaluated = {}; // why those are unknown
+    bool has_faulty_files = false;
+    std::string facts = {}; // facts_on_disk()
     std::int64_t generation = 0;
     bool runs_jobs = false;
     bool stray_controller = false; // slurmctld runs here, or would at the next boot, and is no duty of this host
@@ -42,10 +63,14 @@ struct Observation : HostState {
     Diagnostics faults = {};                       // that its running daemons have
     std::map<std::string, std::int64_t> uids = {}; // of those who are or may become SlurmUser
     std::int64_t minutes_ahead = 0;                // of the control machine's clock
+
+    [[nodiscard]] std::string hostname_of(const std::string& host) const {
+        return hostname.empty() ? short_name(host) : hostname;
+    }
 };
-SLURMWRIGHT_JSON(Observation, files, daemons, hosts, duties, hostname, hardware, probed, local_conf, facts, generation,
-                 runs_jobs, stray_controller, is_primary, has_slurm_key, rest_program, slurmdbd_text, site_files,
-                 previous, needs, faults, uids, minutes_ahead)
+SLURMWRIGHT_JSON(Observation, files, daemons, hosts, duties, hostname, hardware, probed, local, copies, stamps,
+                 own_files, unevaluated, has_faulty_files, facts, generation, runs_jobs, stray_controller, is_primary,
+                 has_slurm_key, rest_program, slurmdbd_text, site_files, previous, needs, faults, uids, minutes_ahead)
 
 // What a host needs to know of its own observation when it takes an order. The plan never sees it.
 struct HostNote {
@@ -98,6 +123,8 @@ struct ControllerState {
     LivePartitions partition_fields;
     std::map<std::string, StateFolder> state_folders;
     Keys keys;
+    Fields stamps;   // by name, stamp_of() each file that it has or will have
+    Json facts;      // of the running cluster
     Files originals; // what the declared files in the configuration folder replaced
 
     // The configuration that the jobs in the queue were accepted under.

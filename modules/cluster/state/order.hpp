@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/diagnostic.hpp"
+#include "cluster/state/records.hpp"
 #include "cluster/state/step.hpp"
 
 namespace slurmwright {
@@ -53,9 +54,13 @@ struct ControllerChange {
     std::string need_restart; // a hostlist
     std::string unseen_nodes; // a hostlist of those that are new to the controller, and outside the batch
     std::string accounts;     // the declared QOS and accounts, as JSON text
+    Strings withheld;
+    Deliveries deliveries;
+    bool follows_links = false; // other hosts may reach the files through links of their own
 };
 SLURMWRIGHT_JSON(ControllerChange, conf_path, basis, also_read, config_steps, on_busy, on_busy_variable, drain_timeout,
-                 guard, abandoned_fences, owned, need_restart, unseen_nodes, accounts)
+                 guard, abandoned_fences, owned, need_restart, unseen_nodes, accounts, withheld, deliveries,
+                 follows_links)
 
 // Takes back the orders of a later wave.
 struct Withdrawal {

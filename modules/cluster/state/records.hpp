@@ -12,8 +12,9 @@ struct DaemonRecord {
     LoadedConfig loaded = {};
     std::string version = {};
     PathState own_file = {}; // its content is kept
+    std::string copies = {}; // a digest of the meaning of all the files that a slurmd read, unless it fetches them
 };
-SLURMWRIGHT_JSON(DaemonRecord, invocation, process, loaded, version, own_file)
+SLURMWRIGHT_JSON(DaemonRecord, invocation, process, loaded, version, own_file, copies)
 
 struct HostRecord {
     std::int64_t generation = 0; // of the last plan that gave this host an order
@@ -21,8 +22,9 @@ struct HostRecord {
     HostState previous = {};                         // what runs have changed since one last came to its end
     std::map<std::string, PathState> originals = {}; // what the declared files replaced
     std::string paused_unit = {};                    // the database server, while we have it stopped
+    Fields copies = {}; // by path, the digest that each copy of a file of the controller's last had
 };
-SLURMWRIGHT_JSON(HostRecord, generation, daemons, previous, originals, paused_unit)
+SLURMWRIGHT_JSON(HostRecord, generation, daemons, previous, originals, paused_unit, copies)
 
 // What keeps new jobs off the things that a change touches.
 struct Fences {
@@ -46,6 +48,24 @@ struct Fences {
 };
 SLURMWRIGHT_JSON(Fences, nodes, partitions, owner, renewed_at, play)
 
+// How a host comes by slurm.conf and the files beside it.
+enum class Delivery {
+    none, // it has no use for them
+    served,
+    copied,
+    shared, // it sees the controller's own
+};
+
+// The nodes and login hosts that fetch nothing, each list sorted.
+struct Deliveries {
+    Strings copied = {};
+    Strings shared = {};
+
+    bool operator==(const Deliveries&) const = default;
+};
+void to_json(Json& json, const Deliveries& deliveries);
+void from_json(const Json& json, Deliveries& deliveries);
+
 // What earlier runs left on the controller.
 struct ClusterRecord {
     Files loaded;         // what slurmctld was last seen to load
@@ -59,6 +79,8 @@ struct ClusterRecord {
     std::int64_t loaded_generation = 0;  // of the plan that made slurmctld load its files
     std::int64_t settled_generation = 0; // of the last run that came to its end
     Strings unproved;                    // hosts on which the last proof job failed
+    Strings withheld;                    // the defaults that the cluster did without when it was taken over
+    Deliveries deliveries;
 };
 
 } // namespace slurmwright

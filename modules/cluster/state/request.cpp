@@ -33,7 +33,8 @@ Duties read_duties(const Entry& options) {
     const bool login = contains(options.list("group_names"), options.text("login_only_nodes"));
     Duties duties{.enabled = options.flag("slurm_service_enabled"),
                   .started = options.flag("slurm_service_started"),
-                  .control_host = options.text("slurm_control_host")};
+                  .control_host = options.text("slurm_control_host"),
+                  .runtime = enable.flag("runtime")};
     Strings flags{"runtime", "drain", "resume"};
     for (const auto& spec : daemon_specs()) {
         bool wanted = !spec.duty.empty() && enable.flag(spec.duty);
@@ -75,6 +76,9 @@ ObserveRequest read_observe_request(const Json& options, const std::string& name
     }
     request.duties = read_duties(entry);
     findings.throw_errors();
+    request.own_files = read_site_files(entry, "files");
+    request.unevaluated = findings.errors.empty() ? entry.text("unevaluated") : findings.errors[0].summary;
+    request.has_faulty_files = !findings.errors.empty();
 
     Json own{{"groups", Json::array()}};
     for (const auto& [key, value] : options.items()) {
@@ -88,10 +92,17 @@ ObserveRequest read_observe_request(const Json& options, const std::string& name
     auto declaration = read_declaration(own, prefix, findings);
     std::erase_if(declaration.groups, [](const NodeGroup& group) { return group.members.empty(); });
     request.probe = {declaration.settings.value("JobCompLoc")};
+    auto names = entry.list("group_names");
+    append(names, {name, "all"});
+    std::erase_if(request.own_files, [&](const auto& file) {
+        const auto& hosts = file.second.hosts;
+        return !hosts.empty() && std::ranges::find_first_of(hosts, names) == hosts.end();
+    });
     for (const auto& [file, body] : declaration.texts) {
-        if (file.starts_with('/') || request.duties.has(DaemonId::slurmctld)) {
-            request.watch.push_back(config_path(request.conf_path, file));
-        }
+        request.watch.push_back(file);
+    }
+    for (const auto& [file, body] : request.own_files) {
+        request.watch.push_back(file);
     }
     const bool is_node = request.duties.has(DaemonId::slurmd);
     request.needs = needs_of(declaration.settings.pairs(), {request.duties.has(DaemonId::slurmctld), is_node, is_node});

@@ -25,7 +25,10 @@ struct ObserveRequest {
     std::string conf_path = {};
     Strings named = {}; // paths that the configuration needs on a node
     Strings probe = {}; // further paths of which only the existence matters
-    Strings watch = {}; // paths whose owner and content matter
+    Strings watch = {}; // files whose owner and content matter, by their names in the configuration
+    SiteFiles own_files = {};
+    std::string unevaluated = {}; // why those are unknown
+    bool has_faulty_files = false;
     bool with_hardware = true;
     bool detect_gpus = false;
     bool with_secrets = false;

@@ -56,6 +56,8 @@ struct RunState {
     bool controller_ran = false; // when the run began
     bool differs = false;        // going back changes a file or a configuration, on some host
     Strings owned_before = {};
+    Strings withheld_before = {};
+    std::map<std::string, std::string> node_names = {}; // by host of the batch, where the two differ
     Expected expected = {};
     Outcomes unobserved = {};
     Setback setback = {};
@@ -64,10 +66,18 @@ struct RunState {
     Diagnostics faults = {};       // that those have found, with the warnings. None of them takes the change back
     Strings held = {};             // sorted: hosts whose slurmd is left as it is
     Strings drained_by_proof = {}; // a rollback resumes them
+
+    // Sorted.
+    [[nodiscard]] Strings nodes_of(Strings hosts) const {
+        for (auto& host : hosts) {
+            host = node_names.contains(host) ? node_names.at(host) : host;
+        }
+        return sorted_unique(std::move(hosts));
+    }
 };
 SLURMWRIGHT_JSON(RunState, phase, run, controller, decider, batch, planned_at, has_previous, may_roll_back,
-                 stops_daemons, unproved, controller_ran, differs, owned_before, expected, unobserved, setback,
-                 checks_up, proves, faults, held, drained_by_proof)
+                 stops_daemons, unproved, controller_ran, differs, owned_before, withheld_before, node_names, expected,
+                 unobserved, setback, checks_up, proves, faults, held, drained_by_proof)
 
 // One task of the role.
 struct WaveTask {

@@ -7,7 +7,7 @@
 namespace slurmwright {
 
 void to_json(Json& json, const Bytes& bytes) {
-    json = to_base64(bytes.value);
+    json = to_base64(bytes.text());
 }
 
 void from_json(const Json& json, Bytes& bytes) {
@@ -15,7 +15,7 @@ void from_json(const Json& json, Bytes& bytes) {
     if (!decoded) {
         throw std::invalid_argument("the content of a file is not base64");
     }
-    bytes.value = *decoded;
+    bytes = *decoded;
 }
 
 std::string_view Step::name() const {

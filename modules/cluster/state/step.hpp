@@ -4,14 +4,24 @@
 #include "daemons/daemon_spec.hpp"
 #include "health/needs.hpp"
 
+#include <memory>
 #include <variant>
 
 namespace slurmwright {
 
-// Text that need not be UTF-8, and so travels in base64.
-struct Bytes {
-    std::string value;
-    auto operator<=>(const Bytes&) const = default;
+// Text that need not be UTF-8, and so travels in base64. The steps of thousands of hosts share one copy of it.
+class Bytes {
+public:
+    Bytes(std::string text = {}) : text_(std::make_shared<const std::string>(std::move(text))) {} // NOLINT
+
+    [[nodiscard]] const std::string& text() const { return *text_; }
+    std::strong_ordering operator<=>(const Bytes& other) const {
+        return text_ == other.text_ ? std::strong_ordering::equal : text() <=> other.text();
+    }
+    bool operator==(const Bytes& other) const { return text_ == other.text_ || text() == other.text(); }
+
+private:
+    std::shared_ptr<const std::string> text_;
 };
 void to_json(Json& json, const Bytes& bytes);
 void from_json(const Json& json, Bytes& bytes);
@@ -58,9 +68,23 @@ struct WriteFile {
     int mode = 0;
     bool is_site_file = false;
     bool is_secret = false;
+    bool is_copy = false;
+    bool keeps_replaced = false; // what is there now is the site's own work
+    bool is_shared = false;      // so a symbolic link is followed
     SLURMWRIGHT_ACTION(WriteFile, "write", "write {}")
 };
-SLURMWRIGHT_JSON(WriteFile, path, content, owner, mode, is_site_file, is_secret)
+SLURMWRIGHT_JSON(WriteFile, path, content, owner, mode, is_site_file, is_secret, is_copy, keeps_replaced, is_shared)
+
+// Another host has written it. It is written here only if that never shows.
+struct AwaitFile : WriteFile {
+    SLURMWRIGHT_ACTION(AwaitFile, "await_file", "check that the new {} shows")
+};
+
+struct NoteCopies {
+    Strings paths;
+    SLURMWRIGHT_ACTION(NoteCopies, "note_copies", "record which files are copies of the controller's")
+};
+SLURMWRIGHT_JSON(NoteCopies, paths)
 
 struct CreateFile {
     std::string path;
@@ -79,6 +103,7 @@ SLURMWRIGHT_JSON(RestoreFile, path, state, keeps_rejected)
 
 SLURMWRIGHT_PATH_ACTION(GiveBack, "give_back", "return {} to what it was before it was declared")
 SLURMWRIGHT_PATH_ACTION(SetAside, "set_aside", "rename {} to *.unused")
+SLURMWRIGHT_PATH_ACTION(RetireCopy, "retire_copy", "rename {} to *.unused, unless a job runs")
 SLURMWRIGHT_PATH_ACTION(CloseToGroup, "close_to_group", "take group write access from {}")
 SLURMWRIGHT_PATH_ACTION(WriteFacts, "write_facts", "refresh {}")
 
@@ -113,7 +138,11 @@ struct CheckNeeds {
 };
 SLURMWRIGHT_JSON(CheckNeeds, needs, context)
 
-SLURMWRIGHT_PLAIN_ACTION(CheckHealth, "check_health", "check the path that a job takes")
+struct CheckHealth {
+    bool has_only_commands = false;
+    SLURMWRIGHT_ACTION(CheckHealth, "check_health", "check the path that a job takes")
+};
+SLURMWRIGHT_JSON(CheckHealth, has_only_commands)
 
 // The primary leaves the run's id in the state folder, and a backup must find it there.
 struct MarkShared {
@@ -141,9 +170,11 @@ struct WriteConfig {
     std::string path; // as Files names it
     Bytes content = {};
     bool is_site_file = false;
+    std::string owner = {};
+    int mode = 0;
     SLURMWRIGHT_ACTION(WriteConfig, "write_config", "write {}")
 };
-SLURMWRIGHT_JSON(WriteConfig, path, content, is_site_file)
+SLURMWRIGHT_JSON(WriteConfig, path, content, is_site_file, owner, mode)
 
 struct CopyState {
     std::string path;
@@ -164,11 +195,12 @@ SLURMWRIGHT_PLAIN_ACTION(UpdateAccounts, "converge_accounts", "update QOS, accou
 SLURMWRIGHT_PLAIN_ACTION(LiftFences, "lift_fences", "resume what this role drained")
 SLURMWRIGHT_PLAIN_ACTION(Verify, "verify", "verify the cluster")
 
-using Action = std::variant<MakeFolder, WriteFile, CreateFile, RestoreFile, GiveBack, SetAside, CloseToGroup,
-                            WriteFacts, SetConfServer, AllowConfigless, Enable, Disable, CheckFiles, Start, Restart,
-                            Stop, Reconfigure, Await, MarkShared, CheckShared, CheckConversion, BackUp, EndBackup,
-                            WriteConfig, CopyState, RemoveConfig, KeepRejected, ForgetCluster, Record, StartPrevious,
-                            Guard, PrepareAccounts, UpdateAccounts, LiftFences, Verify, CheckNeeds, CheckHealth>;
+using Action =
+    std::variant<MakeFolder, WriteFile, CreateFile, RestoreFile, GiveBack, SetAside, CloseToGroup, WriteFacts,
+                 SetConfServer, AllowConfigless, Enable, Disable, CheckFiles, Start, Restart, Stop, Reconfigure, Await,
+                 MarkShared, CheckShared, CheckConversion, BackUp, EndBackup, WriteConfig, CopyState, RemoveConfig,
+                 KeepRejected, ForgetCluster, Record, StartPrevious, Guard, PrepareAccounts, UpdateAccounts, LiftFences,
+                 Verify, CheckNeeds, CheckHealth, AwaitFile, RetireCopy, NoteCopies>;
 
 template <class Kind, class... Kinds>
 concept OneOf = (std::is_same_v<Kind, Kinds> || ...);
@@ -183,7 +215,8 @@ struct Step {
     }
     // Whether taking it may leave the host other than it was. Fences are accounted for by themselves.
     [[nodiscard]] bool changes() const {
-        return !is<Await, CheckFiles, CheckShared, CheckConversion, CheckNeeds, CheckHealth, Guard, Verify>();
+        return !is<Await, AwaitFile, CheckFiles, CheckShared, CheckConversion, CheckNeeds, CheckHealth, Guard,
+                   Verify>();
     }
     [[nodiscard]] std::string_view name() const;
     // The path or the daemon, or empty.

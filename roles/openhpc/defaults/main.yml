@@ -14,6 +14,9 @@ openhpc_login_only_nodes: ""
 openhpc_login_sackd: false
 openhpc_nodegroups: []
 openhpc_partitions: "{{ openhpc_nodegroups }}"
+openhpc_nodes: {}
+openhpc_nodegroup_features:
+openhpc_configless:
 openhpc_job_maxtime: 60-0
 openhpc_ram_multiplier: 0.95
 openhpc_gres_autodetect: "off"

@@ -25,7 +25,7 @@ argument_specs:
           runtime: {type: bool, description: The host takes part at all. C(main.yml) does nothing without it.}
       openhpc_slurm_control_host:
         type: str
-        description: The controller's inventory name, which is also its short host name. Defaults to the host itself.
+        description: The controller's inventory name. Defaults to the host itself.
       openhpc_slurm_control_host_address:
         type: str
         description: The address or name at which other hosts reach the controller.
@@ -64,7 +64,17 @@ argument_specs:
             description: Generic resources of each node.
             options:
               conf: {type: str, required: true, description: "C(name:type:count)."}
-              file: {type: str, description: The device files. Optional under autodetection.}
+              file: {type: raw, description: The device files. Optional under autodetection.}
+              cores: {type: raw, description: "C(Cores) of all devices, or a list with those of each."}
+              links: {type: raw, description: "C(Links) of all devices, or a list with those of each."}
+              flags: {type: raw, description: C(Flags).}
+      openhpc_nodes:
+        type: dict
+        default: {}
+        description: Parameters of the node line, by inventory name or hostlist. C(NodeName) gives a node another name.
+      openhpc_nodegroup_features:
+        type: bool
+        description: Each nodegroup is a feature and a node set. Unset, true unless a live cluster has none.
       openhpc_partitions:
         type: list
         elements: dict
@@ -181,7 +191,12 @@ argument_specs:
       openhpc_files:
         type: dict
         default: {}
-        description: The text of further files, by a name beside slurm.conf or by an absolute path on every host.
+        description: >-
+          Further files, by a name beside slurm.conf or by an absolute path on every host. Each is text, or a map of
+          C(content), C(owner), C(group), C(mode) and C(hosts). A group or a host may set its own.
+      openhpc_configless:
+        type: bool
+        description: Nodes fetch their files from the controller. Unset, only a new cluster is made configless.
       openhpc_slurm_conf_template:
         type: str
         default: slurm.conf.j2
@@ -229,7 +244,7 @@ argument_specs:
         default: []
         description: Accounts with their users, likewise.
       openhpc_slurmdbd_config: {type: dict, default: {}, description: Additions and overrides for slurmdbd.conf.}
-      openhpc_slurmdbd_mysql_password: {type: str, description: Its password. Required on a database host.}
+      openhpc_slurmdbd_mysql_password: {type: str, description: Its password. Required for a new slurmdbd.}
 
       openhpc_slurm_accounting_storage_service:
         type: str

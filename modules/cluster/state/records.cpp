@@ -1,0 +1,16 @@
+#include "cluster/state/records.hpp"
+
+#include "slurm/hostlist.hpp"
+
+namespace slurmwright {
+
+void to_json(Json& json, const Deliveries& deliveries) {
+    json = {{"copied", fold_hostlist(deliveries.copied)}, {"shared", fold_hostlist(deliveries.shared)}};
+}
+
+void from_json(const Json& json, Deliveries& deliveries) {
+    deliveries = {sorted_unique(listed_hosts(json.value("copied", ""))),
+                  sorted_unique(listed_hosts(json.value("shared", "")))};
+}
+
+} // namespace slurmwright
