@@ -46,7 +46,8 @@ install_lab() {
 # Puts Ansible, Molecule, pytest and the Python linters first on PATH.
 use_conda_tools() {
   local prefix
-  prefix=$(conda_env tests ansible-core=2.20 molecule=25.12 ansible-lint=26.3 pytest=9 ruff=0.16 mypy=1.20) || return
+  prefix=$(conda_env tests ansible-core=2.20 molecule=25.12 ansible-lint=26.3 pytest=9 ruff=0.16 mypy=1.20 \
+    types-pyyaml=6) || return
   PATH=$prefix/bin:$PATH
 }
 
