@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from lab import wait_until
-from lab.by_hand import DATABASE_PASSWORD, slurm_view
+from lab.by_hand import DATABASE_PASSWORD, put_files, slurm_view
 
 NODES = ("c0", "c1")
 
@@ -140,7 +140,7 @@ def test_the_cluster_becomes_configless_and_goes_back_under_a_job(cluster, witne
 def test_a_host_joins_under_a_qualified_name_and_finds_its_jobs_as_epilogs_do(cluster, witness, site):
     for host in cluster:
         host.output(f"echo {cluster['sub'].address} sub.example.org >>/etc/hosts")
-    cluster["sub"].output("printf '#!/bin/sh\\n' | install /dev/stdin /etc/slurm/prolog")
+    put_files([cluster["sub"]], {"prolog": "#!/bin/sh\n"})
     site.groups = {"machines": ["ctl", *NODES], "hpc_late": ["sub.example.org"]}
     site.host_vars["sub.example.org"] = {"ansible_host": "sub", "openhpc_enable": {"runtime": True, "batch": True}}
     site.vars["openhpc_nodegroups"].append({"name": "late"})

@@ -305,6 +305,9 @@ private:
                 node.drained = false;
                 node.down = node.down && state == "UNDRAIN";
                 cluster_.set_reason(node, node.down ? node.reason : "", node.down ? node.reason_user : "");
+                if (state == "UNDRAIN" && !node.registered && !node.down) { // the drain is lifted all the same
+                    output = failed("slurm_update error: Invalid node state specified");
+                }
             }
         }
         return output;

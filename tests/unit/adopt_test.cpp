@@ -26,11 +26,6 @@ FoundCluster found_with(const Files& files, const std::string& nodes) {
     return found;
 }
 
-Files site_conf(const std::string& lines, Files others = {}) {
-    others[slurm_conf] = "ClusterName=hpc\nSlurmctldHost=ctl\n" + lines;
-    return others;
-}
-
 Json data_of(const AdoptedInventory& inventory, const std::string& path) {
     const auto file = std::ranges::find(inventory.files, path, &InventoryFile::path);
     return file == inventory.files.end() ? Json::object() : file->data;

@@ -19,8 +19,13 @@ inline std::string recorded(const std::string& name) {
     return text.value_or("");
 }
 
+inline Files site_conf(const std::string& lines, Files others = {}) {
+    others[slurm_conf] = "ClusterName=hpc\nSlurmctldHost=ctl\n" + lines;
+    return others;
+}
+
 inline Config config_from(const std::string& lines) {
-    return Config(Files{{slurm_conf, "ClusterName=hpc\nSlurmctldHost=ctl\n" + lines}});
+    return Config(site_conf(lines));
 }
 
 inline std::string errors_of(const Findings& findings) {

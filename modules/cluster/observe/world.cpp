@@ -98,6 +98,16 @@ Files with_includes(System& system, ControllerState& state, Rendering& rendering
     }
 }
 
+// What one text includes may be on disk already, though the text that was observed did not name it.
+void observe_file(System& system, ControllerState& state, const std::string& name) {
+    if (state.disk.contains(name)) {
+        return;
+    }
+    if (auto text = read_file(system, config_path(state.conf_path, name))) {
+        state.disk[name] = std::move(*text);
+    }
+}
+
 Target target_of_declaration(System& system, const Request& request, World& world, Findings& findings) {
     auto& state = world.controller;
     if (state.host.duties.started || !state.record.loaded.empty()) {
@@ -124,14 +134,14 @@ Target target_of_declaration(System& system, const Request& request, World& worl
     if (target.narrowed && target.after.files != target.before.files && findings.errors.empty()) {
         validate_config(target.after, {}, state.daemon().release(), parser, findings);
     }
-    // What the new text includes is on disk already, though the old text may not have named it.
+    if (target.narrowed) {
+        return target;
+    }
     for (const auto& [name, body] : target.after.files) {
-        if (!contains(target.owned, name) && !target.narrowed) {
+        if (contains(target.owned, name)) {
+            observe_file(system, state, name);
+        } else { // it was read with the new text
             state.disk.emplace(name, body);
-        } else if (auto text = state.disk.contains(name) || target.narrowed
-                                   ? std::nullopt
-                                   : read_file(system, config_path(state.conf_path, name))) {
-            state.disk[name] = std::move(*text);
         }
     }
     return target;
@@ -145,10 +155,8 @@ Target target_of_rollback(System& system, const Request& request, const RunState
                                                             : read_file(system, path).value_or("");
     };
     auto target = previous_target(request, state, run);
-    for (const auto& name : target.after.includes) { // the change may have ceased to name them
-        if (auto text = read_file(system, config_path(state.conf_path, name))) {
-            state.disk.emplace(name, std::move(*text));
-        }
+    for (const auto& name : target.after.includes) {
+        observe_file(system, state, name);
     }
     if (request.purpose == Purpose::converge) {
         const auto jwt_key = request.keys.jwt.empty() ? "" : as_it_was(jwt_key_file(target.after));

@@ -145,6 +145,16 @@ HostState declared_slurmd(const Aim& aim, const Observation& seen, const std::st
     return wanted;
 }
 
+HostState declared_sackd(const Aim& aim, const Observation& seen) {
+    const auto& now = seen.daemon(DaemonId::sackd);
+    auto wanted = fetching_daemon(aim, DaemonId::sackd, seen, aim.change.wanted().for_release(now.release()).client());
+    auto& daemon = wanted.daemons[DaemonId::sackd];
+    if (daemon.reads_own_files && now.loaded.digest != daemon.loaded.digest) {
+        daemon.restart_reason = "no reconfigure reaches one that reads its own files";
+    }
+    return wanted;
+}
+
 HostState declared_slurmrestd(const Aim& aim, const Observation& seen) {
     std::string reach;
     for (const auto* key : {"ClusterName", "SlurmctldHost", "SlurmctldPort", "AuthType", "AuthAltTypes",
@@ -181,7 +191,7 @@ HostState declared_daemon(const Aim& aim, DaemonId id, const Observation& seen, 
     case DaemonId::slurmd:
         return declared_slurmd(aim, seen, host);
     case DaemonId::sackd:
-        return fetching_daemon(aim, id, seen, aim.change.wanted().for_release(seen.daemon(id).release()).client());
+        return declared_sackd(aim, seen);
     case DaemonId::slurmrestd:
         return declared_slurmrestd(aim, seen);
     }

@@ -239,9 +239,6 @@ private:
         if (stops_first && daemon.restart_reason.empty()) {
             daemon.restart_reason = "its cores or GRES change";
         }
-        if (id == DaemonId::sackd && daemon.reads_own_files && seen_.daemon(id).loaded.digest != daemon.loaded.digest) {
-            daemon.restart_reason = "no reconfigure reaches one that reads its own files";
-        }
         schedule_.add(Wave::nodes, host, diff(seen_, wanted));
 
         const auto step = daemon_step(seen_, id, daemon).value_or(Step{Await{id}});

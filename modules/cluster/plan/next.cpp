@@ -31,10 +31,13 @@ std::string nodes_that_served(const RunState& state, const Results& results) {
     const auto& expected = state.expected;
     const auto nodes = listed_hosts(expected.nodes + "," + expected.in_service);
     // A host that failed before anything was done there still has its slurmd.
-    const auto untouched =
-        without(without(without(results.failed, results.changed), results.broken), results.unreachable);
-    return fold_hostlist(without(without(nodes, state.nodes_of(listed_hosts(expected.started))),
-                                 state.nodes_of(without(results.failed, untouched))));
+    auto touched = results.changed;
+    append(touched, results.broken);
+    append(touched, results.unreachable);
+    const auto untouched = without(results.failed, sorted_unique(touched));
+    auto out_of_service = without(results.failed, untouched);
+    append(out_of_service, listed_hosts(expected.started));
+    return fold_hostlist(without(nodes, state.nodes_of(out_of_service)));
 }
 
 // Hosts are observed again, and then planned for like any others.
