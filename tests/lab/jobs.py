@@ -41,6 +41,7 @@ class Record:
 
 class Jobs:
     def __init__(self, witness: Witness) -> None:
+        self.cluster = witness.cluster
         self.controller = witness.controller
         self.folder = witness.cluster.shared / "jobs.d"
         self.folder.mkdir(exist_ok=True)
@@ -56,16 +57,24 @@ class Jobs:
         def has_arrived() -> bool:
             records = self.records()
             states = {name: {record.state for record in records.get(name, [])} for name in named}
-            return all(
-                kind.state in states[name] and (kind.state != "RUNNING" or (self.folder / f"{name}.began").exists())
-                for name, kind in named.items()
-            )
+            return all(kind.state in states[name] and self._node_agrees(name) for name, kind in named.items())
 
         try:
             wait_until(has_arrived, "the jobs to take their places", 30)
         except TimeoutError as error:
             raise LabError(f"{error}: {named} {self.records()}") from None
         return [*named]
+
+    def _node_agrees(self, name: str) -> bool:
+        """slurmctld reports a state before the node has brought it about."""
+        if self.alive[name].state == "RUNNING":
+            return (self.folder / f"{name}.began").exists()
+        if self.alive[name].state != "SUSPENDED":
+            return True
+        # The job runs on for two seconds. An srun that it starts in those is refused, and is slow to ask again.
+        job, node = self.controller.output(f"squeue -h --name={name} -o '%A %B'").split()
+        listed = self.cluster[node].run(f"scontrol listpids {job} | awk 'NR > 1 {{ print $1 }}' | xargs -r ps -o s=")
+        return "T" in listed.stdout.split()
 
     def records(self) -> dict[str, list[Record]]:
         """By the job's name. An array has several."""
