@@ -123,6 +123,10 @@ void name_the_left_out(const FoundCluster& found, const Roster& roster, Sentence
 Strings find_differences(const FoundCluster& found, const Roster& roster) {
     Strings lines;
     compare_controller(found, lines);
+    for (const auto& fault : found.config.passed_over) {
+        lines.push_back(fmt::format("{}, line {}: {} Slurm passes over that, and the inventory keeps it so.",
+                                    fault.file, fault.line, fault.problem));
+    }
     Sentences said;
     for (const auto& host : found.hosts) {
         if (roster.hosts.contains(host.seen.hosts.at(0))) {

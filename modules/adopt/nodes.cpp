@@ -53,7 +53,7 @@ public:
         variables["partitions"] = Json::array();
         for (const auto& line : config_.document.lines) {
             if (const auto* partition = config_.partition(line.value("PartitionName"))) {
-                variables["partitions"].push_back(write_partition(*partition, line));
+                variables["partitions"].push_back(write_partition(*partition));
             }
         }
     }
@@ -224,25 +224,35 @@ private:
         return entry;
     }
 
-    Json write_partition(const Partition& partition, const Line& line) {
+    // ALL and the site's own node sets do, dynamic nodes too. A list of today's nodes would not.
+    [[nodiscard]] bool takes_later_nodes(const Partition& partition) const {
+        return same_word(partition.listed, "ALL") ||
+               std::ranges::any_of(listed_hosts(partition.listed), [&](const std::string& name) {
+                   return config_.node_sets.contains(name) &&
+                          !(ambition_.role_groups && name.starts_with(group_feature("")));
+               });
+    }
+
+    Json write_partition(const Partition& partition) {
         Json entry{{"name", partition.name}};
         Strings whole;
         Strings covered;
         for (const auto& group : groups_) {
             const auto names = group.names();
-            const bool is_listed = contains(words(line.value("Nodes"), ","), group_feature(group.name));
+            const bool is_listed = contains(words(partition.listed, ","), group_feature(group.name));
             if (std::ranges::includes(partition.nodes, names) && (!names.empty() || is_listed)) {
                 whole.push_back(group.name);
                 append(covered, names);
             }
         }
-        const bool by_groups = sorted_unique(covered) == partition.nodes;
+        const bool by_rule = takes_later_nodes(partition);
+        const bool by_groups = !by_rule && sorted_unique(covered) == partition.nodes;
         if (!by_groups || whole != Strings{partition.name}) {
             entry["nodegroups"] = by_groups ? whole : Strings{};
         }
         entry["default"] = partition.name == config_.default_partition;
         if (!by_groups) {
-            entry["partition_params"]["Nodes"] = fold_hostlist(partition.nodes);
+            entry["partition_params"]["Nodes"] = by_rule ? partition.listed : fold_hostlist(partition.nodes);
         }
         for (const auto& [key, meaning] : chosen_fields(Scope::partition, partition.fields)) {
             const auto value = typed_value(Scope::partition, key, partition.fields.at(key));

@@ -52,6 +52,9 @@ Config judge(System& system, FileEdit& change, const Rendering& rendering, bool 
     } else {
         validate_side_files(after, rendering, release, findings);
     }
+    if (!force) {
+        validate_passed_over(after, before, rendering, findings);
+    }
     if (version && !force && findings.errors.empty()) {
         check_plugins(system, before, after, release, findings);
     }

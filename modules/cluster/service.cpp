@@ -12,6 +12,7 @@
 #include "cluster/plan/diff.hpp"
 #include "health/nodes.hpp"
 
+#include "slurm/validate.hpp"
 #include <spdlog/spdlog.h>
 
 namespace slurmwright {
@@ -60,6 +61,9 @@ Order primary_order(const Daemon& daemon, const ServiceRequest& request) {
                                      .kind = "refused"});
         }
         if (!request.force && after.faults.empty()) {
+            Findings findings;
+            validate_passed_over(after, world.target.before, {}, findings);
+            findings.throw_errors();
             Findings{.errors = refuse_lost_state(state, world.target.before, after, {}, "force")}.throw_errors();
             Findings{.errors = refuse_full_state_folder(state, world.target.before, "force")}.throw_errors();
             if (state.daemon().start_loses_jobs && has_step<Start, Restart>(steps) &&

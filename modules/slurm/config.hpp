@@ -52,7 +52,8 @@ struct Node {
 struct Partition {
     std::string name;
     Fields fields;
-    Strings nodes; // sorted, with node sets resolved
+    Strings nodes;      // sorted, with node sets resolved
+    std::string listed; // Nodes as it is written. ALL and node sets also take in the nodes that come later
 };
 
 // A fault that the files show by themselves.
@@ -113,6 +114,7 @@ public:
     std::map<std::string, Partition> partitions;
     std::string default_partition;
     std::vector<ConfigFault> faults;
+    std::vector<ConfigFault> passed_over; // slurmctld starts with these, and leaves out what they name
 
 private:
     friend class ConfigReader;

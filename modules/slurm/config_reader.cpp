@@ -60,6 +60,12 @@ std::string node_meaning(const NodeDefinition& definition) {
     return fields_text(fields) + definition.geometry.text() + "\n" + join(definition.features, ",");
 }
 
+const std::string undefined_remedy = "Define them, or take them out of the list.";
+
+std::string names_undefined(const Strings& nodes) {
+    return fmt::format("Nodes names {}, which no line defines.", shortened(fold_hostlist(nodes)));
+}
+
 } // namespace
 
 void ConfigReader::read() {
@@ -200,7 +206,7 @@ void ConfigReader::check_gres_types(const Line& line, const Fields& fields) {
     for (const auto& gres : words(lookup(fields, "gres"), ",")) {
         const auto name = gres.substr(0, gres.find(':'));
         if (!config_.has_flag("GresTypes", name)) {
-            fault(line, fmt::format("the generic resource {} is not in GresTypes.", name), "Add it to GresTypes.");
+            pass_over(line, fmt::format("the generic resource {} is not in GresTypes.", name), "Add it to GresTypes.");
         }
     }
 }
@@ -210,7 +216,11 @@ void ConfigReader::read_node_set(const Line& line, const Fields& fields) {
     if (config_.node(name) != nullptr) {
         fault(line, fmt::format("the node set {} has the name of a node.", name), "Rename one of them.");
     }
-    auto nodes = members(line, lookup(fields, "nodes"));
+    auto& unknown = unknown_in_set_[name];
+    auto nodes = members(line, lookup(fields, "nodes"), unknown);
+    if (!unknown.empty()) { // fatal only once a partition uses the set
+        pass_over(line, names_undefined(unknown), undefined_remedy);
+    }
     append(nodes, lookup(nodes_by_feature_, lookup(fields, "features")));
     names_left_ -= std::min(names_left_, nodes.size());
     config_.node_sets[name] = names_left_ > 0 ? sorted_unique(std::move(nodes)) : Strings{};
@@ -224,7 +234,12 @@ void ConfigReader::read_partition(const Line& line, Fields fields) {
     if (slurm_boolean(take_field(fields, "default")).value_or(false)) {
         config_.default_partition = partition.name;
     }
-    partition.nodes = sorted_unique(members(line, take_field(fields, "nodes")));
+    Strings unknown;
+    partition.listed = take_field(fields, "nodes");
+    partition.nodes = sorted_unique(members(line, partition.listed, unknown));
+    if (!unknown.empty()) {
+        fault(line, names_undefined(unknown), undefined_remedy);
+    }
     partition.fields = std::move(fields);
     config_.partitions[partition.name] = partition;
 }
@@ -266,27 +281,24 @@ Strings ConfigReader::hosts(const Line& line, std::string_view key, std::string_
     }
 }
 
-Strings ConfigReader::members(const Line& line, std::string_view expression) {
+Strings ConfigReader::members(const Line& line, std::string_view expression, Strings& unknown) {
     Strings nodes;
-    Strings unknown;
     for (auto& name : hosts(line, "Nodes", expression)) {
-        const auto before = nodes.size();
+        const auto before = nodes.size() + unknown.size();
         if (same_word(expression, "ALL")) {
             nodes = config_.node_names();
         } else if (config_.node_sets.contains(name)) {
             append(nodes, config_.node_sets[name]);
+            append(unknown, Strings(lookup(unknown_in_set_, name)));
         } else {
             (config_.node(name) != nullptr ? nodes : unknown).push_back(std::move(name));
         }
-        names_left_ -= std::min(names_left_, nodes.size() - before);
+        names_left_ -= std::min(names_left_, nodes.size() + unknown.size() - before);
         if (names_left_ == 0) {
             fault(line, "node sets and partitions list more than 20 million nodes in all.");
+            unknown.clear();
             return {};
         }
-    }
-    if (!unknown.empty()) {
-        fault(line, fmt::format("Nodes names {}, which no line defines.", shortened(fold_hostlist(unknown))),
-              "Define them, or take them out of the list.");
     }
     return nodes;
 }
@@ -294,6 +306,13 @@ Strings ConfigReader::members(const Line& line, std::string_view expression) {
 void ConfigReader::fault(const Line& line, std::string problem, std::string remedy) {
     if (config_.faults.size() < Findings::most) {
         config_.faults.push_back({line.file, line.number, std::move(problem), std::move(remedy)});
+    }
+}
+
+void ConfigReader::pass_over(const Line& line, std::string problem, std::string remedy) {
+    if (config_.passed_over.size() < Findings::most &&
+        std::ranges::count(config_.passed_over, problem, &ConfigFault::problem) == 0) {
+        config_.passed_over.push_back({line.file, line.number, std::move(problem), std::move(remedy)});
     }
 }
 

@@ -21,8 +21,10 @@ private:
     void read_side_files();
     void check_gres_types(const Line& line, const Fields& fields);
     Strings hosts(const Line& line, std::string_view key, std::string_view expression);
-    Strings members(const Line& line, std::string_view expression);
+    // Adds the names that no line defines to `unknown`.
+    Strings members(const Line& line, std::string_view expression, Strings& unknown);
     void fault(const Line& line, std::string problem, std::string remedy = {});
+    void pass_over(const Line& line, std::string problem, std::string remedy);
 
     Config& config_;
     Fields node_defaults_;
@@ -30,6 +32,7 @@ private:
     std::vector<std::pair<std::size_t, Fields>> node_set_lines_;
     std::vector<std::pair<std::size_t, Fields>> partition_lines_;
     std::map<std::string, Strings> nodes_by_feature_;
+    std::map<std::string, Strings> unknown_in_set_;
     std::size_t names_left_ = 20'000'000; // bounds the work that any input can cause
 };
 

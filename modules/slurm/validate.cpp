@@ -213,6 +213,17 @@ void validate_config(const Config& config, const Rendering& rendering, Version v
     validate_side_files(config, rendering, version, findings);
 }
 
+void validate_passed_over(const Config& config, const Config& live, const Rendering& rendering, Findings& findings) {
+    for (const auto& fault : config.passed_over) {
+        const auto subject = rendering.subject(fault.file, fault.line);
+        if (std::ranges::count(live.passed_over, fault.problem, &ConfigFault::problem) > 0) {
+            findings.warn(fmt::format("{}: {} Slurm passes over that. {}", subject, fault.problem, fault.remedy));
+        } else {
+            findings.error(subject, fault.problem, fault.remedy);
+        }
+    }
+}
+
 void validate_side_files(const Config& config, const Rendering& rendering, Version version, Findings& findings) {
     ConfigValidator validator(rendering, version, findings);
     validator.check_by_tables(parse_document(config.files, cgroup_conf).lines, Scope::cgroup);

@@ -13,7 +13,10 @@ using SlurmParser = std::function<std::optional<std::string>(const std::string& 
 void validate_config(const Config& config, const Rendering& rendering, Version version, const SlurmParser& parser,
                      Findings& findings);
 
-// The part of that for cgroup.conf and gres.conf, which no Slurm command checks.
+// What Slurm would silently leave out is an error. Where `live` has the same, it is a warning: the cluster runs so.
+void validate_passed_over(const Config& config, const Config& live, const Rendering& rendering, Findings& findings);
+
+// The part of `validate_config` for cgroup.conf and gres.conf, which no Slurm command checks.
 void validate_side_files(const Config& config, const Rendering& rendering, Version version, Findings& findings);
 
 // The memory, cores and devices that the files ask of hosts which do not have them. Each error names those hosts.

@@ -22,7 +22,13 @@ Include /etc/slurm/nodes.conf
 PartitionName=batch Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 PartitionName=short Nodes=n1 MaxTime=30
 """
-NODES_CONF = "NodeName=DEFAULT CPUs=1\nNodeName=c0 Gres=gpu:1\nNodeName=n1 NodeHostname=c1 Weight=5\n"
+# Slurm passes over the resource that GresTypes lacks, and over the set of nodes that are gone.
+NODES_CONF = """NodeName=DEFAULT CPUs=1
+NodeName=c0 Gres=gpu:1
+NodeName=n1 NodeHostname=c1 Weight=5
+NodeName=spare Gres=tape:1 State=FUTURE
+NodeSet=retired Nodes=n[7-8]
+"""
 PROLOG = '#!/bin/sh\necho "${#SLURM_JOB_ID} {{ digits }}" >/tmp/prolog-ran\n'
 
 

@@ -47,6 +47,7 @@ def test_the_inventory_reads_as_an_admin_would_have_written_it(adoption):
     assert [partition["name"] for partition in variables["openhpc_partitions"]] == ["batch", "short"]
     assert not {"KillWait", "SlurmdTimeout"} & variables["openhpc_config"].keys()
     assert "gres.conf on c0 differs" in adoption["said"]
+    assert "tape is not in GresTypes" in adoption["said"]
     texts = {path: path.read_text() for path in adoption["folder"].rglob("*") if path.is_file()}
     assert "MaxJobs: 5" in texts[adoption["folder"] / "group_vars/all/slurm_accounts.yml"]
     assert DATABASE_PASSWORD not in "".join([*texts.values(), adoption["variables"], adoption["said"]])
@@ -147,5 +148,6 @@ def test_a_host_joins_under_a_qualified_name_and_finds_its_jobs_as_epilogs_do(cl
     site.vars["openhpc_partitions"].append({"name": "late", "default": False})
     # The adopted inventory has the host under its old name.
     site.deploy("--limit=!sub")
+    assert "batch*" in cluster["ctl"].output("sinfo -hN -o '%N %P' | grep ^sub").split(), "it has Nodes=ALL"
     job = witness.start_job("-p late")
     assert cluster["sub"].output("squeue --noheader --format=%A --node=localhost") == job

@@ -43,11 +43,12 @@ bool says(const Json& value, const std::string& text) {
 } // namespace
 
 TEST_CASE("like nodes are adopted as a group, and no value is only a default") {
-    const auto inventory = write_inventory(found_with(site_conf("KillWait=30\nSlurmdTimeout=120\n"
-                                                                "NodeName=c[0-2] CPUs=4 RealMemory=8000\n"
-                                                                "NodeName=c3 CPUs=4 RealMemory=9000 Weight=5\n"
-                                                                "PartitionName=batch Nodes=ALL Default=YES State=UP\n"),
-                                                      "c[0-3]"));
+    const auto inventory =
+        write_inventory(found_with(site_conf("KillWait=30\nSlurmdTimeout=120\n"
+                                             "NodeName=c[0-2] CPUs=4 RealMemory=8000\n"
+                                             "NodeName=c3 CPUs=4 RealMemory=9000 Weight=5\n"
+                                             "PartitionName=batch Nodes=c[0-3] Default=YES State=UP\n"),
+                                   "c[0-3]"));
     const auto variables = variables_of(inventory);
     INFO(variables.dump(2));
     CHECK(says(variables["openhpc_config"], R"({"SlurmdTimeout": 120})"));
@@ -65,6 +66,26 @@ TEST_CASE("a gres.conf that no variable can say is adopted as a file") {
         write_inventory(found_with(site_conf("GresTypes=gpu\nNodeName=c0 Gres=gpu:1\n", {{gres_conf, text}}), "c0"));
     CHECK(data_of(inventory, "group_vars/all/slurm_files.yml")["openhpc_files"][gres_conf] == text);
     CHECK_THAT(join(inventory.notes, "\n"), Contains("gres.conf is kept as a file"));
+}
+
+TEST_CASE("an adopted partition keeps the rule by which later nodes join it") {
+    const auto [lines, rule] =
+        GENERATE(std::pair{"PartitionName=p Nodes=ALL\n", "ALL"}, std::pair{"PartitionName=p Nodes=all\n", "all"},
+                 std::pair{"PartitionName=DEFAULT Nodes=ALL\nPartitionName=p\n", "ALL"},
+                 std::pair{"NodeSet=big Feature=big\nPartitionName=p Nodes=big\n", "big"},
+                 std::pair{"NodeSet=big Feature=big\nPartitionName=p Nodes=c1,big\n", "c1,big"});
+    const auto files = site_conf(std::string("NodeName=c0 Features=big\nNodeName=c1\n") + lines);
+    auto variables = variables_of(write_inventory(found_with(files, "c[0-1]")));
+    CHECK(variables["openhpc_partitions"][0]["partition_params"]["Nodes"] == rule);
+}
+
+TEST_CASE("what Slurm passes over is adopted as it is, and reported") {
+    const auto [lines, said] = GENERATE(std::pair{"NodeName=c0 Gres=gpu:1\n", "gpu is not in GresTypes"},
+                                        std::pair{"NodeName=c0\nNodeSet=old Nodes=c[0-3]\n", "c[1-3], which no line"});
+    const auto inventory = write_inventory(found_with(site_conf(lines), "c0"));
+    CHECK(variables_of(inventory).contains("openhpc_nodegroups"));
+    CHECK_FALSE(variables_of(inventory)["openhpc_config"].contains("GresTypes"));
+    CHECK_THAT(join(inventory.differences, "\n"), Contains(said));
 }
 
 TEST_CASE("an adopted secret is only in the private file, and the site's text is no template") {

@@ -89,7 +89,7 @@ TEST_CASE("the faults that Slurm's offline parser misses are found") {
     CHECK(problem("NodeName=n[0-3]\nNodeName=n[2-5]\n") == "n[2-3] are defined twice, on lines 3 and 4 of slurm.conf");
     CHECK_THAT(problem("PartitionName=p Nodes=gone\n"), Contains("gone"));
     CHECK_THAT(problem("PartitionName=p\nPartitionName=p\n"), Contains("defined twice"));
-    CHECK_THAT(problem("NodeName=n Gres=gpu:1\n"), Contains("GresTypes"));
+    CHECK_THAT(problem("NodeSet=s Nodes=gone\nPartitionName=p Nodes=s\n"), Contains("gone"));
     CHECK_THAT(problem("NodeName=n[3-1]\n"), Contains("hostlist"));
     CHECK_THAT(problem("NodeName=n\nNodeSet=n Nodes=n\n"), Contains("name of a node"));
 }

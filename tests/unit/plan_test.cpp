@@ -183,6 +183,28 @@ TEST_CASE("under --limit, a line that moves keeps what DEFAULT lines gave it, an
     CHECK(narrowed.partitions.at("old").fields == declared.partitions.at("old").fields);
 }
 
+TEST_CASE("under --limit, a partition keeps its rule for nodes as long as that gives the right ones") {
+    const std::string partitions = "NodeSet=big Feature=big\nPartitionName=a Nodes=ALL\nPartitionName=b Nodes=big\n";
+    const auto current = config_from("NodeName=c0 Features=big\n" + partitions + "PartitionName=c Nodes=ALL\n");
+    const auto declared = config_from("NodeName=c[0-2] Features=big\n" + partitions + "PartitionName=c Nodes=c0\n");
+    CHECK_THAT(narrow_to_nodes(current, declared, {"c1"}).at(slurm_conf),
+               Contains("=a Nodes=ALL\n") && Contains("=b Nodes=big\n") && Contains("=c Nodes=c0\n"));
+}
+
+TEST_CASE("what Slurm would pass over is refused, unless the live cluster has it already") {
+    Scenario cluster("24.11");
+    const auto [key, value] =
+        GENERATE(std::pair{"NodeName", "spare Gres=gpu:1"}, std::pair{"NodeSet", "old Nodes=gone"});
+    cluster.options["config"] = {{key, value}};
+    CHECK_THAT(cluster.refusal(), Contains("gpu is not in GresTypes") || Contains("gone, which no line defines"));
+
+    const auto live = config_from(fmt::format("{}={}\n", key, value));
+    Findings findings;
+    validate_passed_over(config_from(fmt::format("KillWait=47\n{}={}\n", key, value)), live, {}, findings);
+    CHECK(findings.errors.empty());
+    CHECK(findings.warnings.size() == 1);
+}
+
 TEST_CASE("before 24.11 a slurmd that comes back into the inventory is stopped before any reconfigure") {
     Scenario cluster("22.05");
     const auto away = cluster.hosts["c1"];

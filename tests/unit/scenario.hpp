@@ -146,6 +146,7 @@ private:
         const auto rendering = render(asked.declaration, host_facts(asked, seen, before), before, found);
         const Config declared(declared_files(controller, rendering));
         validate_config(declared, rendering, controller.daemon().release(), {}, found);
+        validate_passed_over(declared, before, rendering, found);
         Findings of_hosts;
         validate_against_hosts(declared, rendering, asked.declaration, host_facts(asked, seen, before), of_hosts);
         append(found.errors.empty() ? seen.shortfalls : found.errors, of_hosts.errors);

@@ -126,6 +126,7 @@ Target target_of_declaration(System& system, const Request& request, World& worl
     auto declared = Config::of(files);
     const auto parser = installed_parser(system);
     validate_config(declared, rendering, state.daemon().release(), parser, findings);
+    validate_passed_over(declared, before, rendering, findings);
     Findings of_hosts;
     validate_against_hosts(declared, rendering, request.declaration, facts, of_hosts);
     append(findings.errors.empty() ? world.shortfalls : findings.errors, of_hosts.errors);
@@ -249,6 +250,7 @@ World observe_world(System& system, const Request& request, const RunState& stat
                         .after = Config::of(controller.disk),
                         .owned = controller.record.owned,
                         .withheld = controller.record.withheld};
+        validate_passed_over(world.target.after, world.target.before, {}, findings);
     } else {
         world.target = target_of_declaration(system, request, world, findings);
     }

@@ -89,7 +89,9 @@ std::string with_changed_nodes(const Document& current, const Document& declared
     return text + added;
 }
 
-std::string partition_lines(const Config& current, const Config& declared, const Names& changed) {
+// `above` is the rest of the new slurm.conf.
+std::string partition_lines(const std::string& above, const Config& current, const Config& declared,
+                            const Names& changed) {
     const auto members = [&](const std::string& name) {
         auto nodes = lookup(current.partitions, name).nodes;
         if (declared.partition(name) != nullptr) {
@@ -108,9 +110,16 @@ std::string partition_lines(const Config& current, const Config& declared, const
             text += spell_line(line.pairs) + "\n";
         }
     }
+    // ALL and node sets take in dynamic nodes too, so they stay wherever they give the right nodes.
+    auto unedited = above;
+    for (const auto& line : current.document.lines) {
+        unedited += line.starts("PartitionName") ? spell_line(line.pairs) + "\n" : "";
+    }
+    const Config as_written(Files{{slurm_conf, unedited}});
     for (auto line : current.document.lines) {
         if (line.starts("PartitionName")) {
-            if (const auto name = line.pairs[0].value; current.partition(name) != nullptr) {
+            const auto name = line.pairs[0].value;
+            if (const auto* kept = as_written.partition(name); kept != nullptr && kept->nodes != members(name)) {
                 set_pair(line.pairs, "Nodes", fold_hostlist(members(name)));
             }
             text += spell_line(line.pairs) + "\n";
@@ -146,7 +155,7 @@ Files narrow_to_nodes(const Config& current, const Config& declared, const Strin
         text = replace_all(text, "GresTypes=" + current.value("GresTypes") + "\n", "") +
                "GresTypes=" + join(types, ",") + "\n";
     }
-    files[slurm_conf] = managed_header + text + partition_lines(current, declared, changed);
+    files[slurm_conf] = managed_header + text + partition_lines(text, current, declared, changed);
     files[gres_conf] = managed_header + with_changed_nodes(parse_document(current.files, gres_conf),
                                                            parse_document(declared.files, gres_conf), changed);
     if (!lookup(declared.files, topology_conf).empty()) {
