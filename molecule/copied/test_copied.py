@@ -79,7 +79,7 @@ def test_a_change_that_breaks_the_nodes_is_taken_back_on_every_host(cluster, wit
 def test_a_change_reaches_every_copy_and_a_limited_one_waits(cluster, witness, site, long_job):
     started = witness.invocations()
     site.config["KillWait"] = 47
-    assert site.deploy("--limit=ctl,c0").missing("n1 still has the old copy") == []
+    assert site.deploy("--limit=ctl,c0").missing(": n1 still has the old copy") == []
     assert (witness.live("KillWait"), hosts_with(cluster, "KillWait=47")) == ("47 sec", ["c0", "ctl"])
     heard = witness.follow_journal("c1", "slurmd")
     assert site.deploy().missing("replaced") == ["replaced"]

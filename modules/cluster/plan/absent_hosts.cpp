@@ -27,7 +27,9 @@ void warn_of_restarts(const Aim& aim, const std::set<std::string>& present, Stri
     std::erase_if(nodes,
                   [&](const std::string& name) { return is_not_left(name) || aim.target.after.node(name) == nullptr; });
     auto with_copies = aim.change.changes_meaning ? deliveries_after(aim).copied : Strings{};
-    std::erase_if(with_copies, is_not_left);
+    std::erase_if(with_copies, [&](const std::string& name) { // a FUTURE node has no slurmd to read one
+        return is_not_left(name) || lookup(aim.controller.nodes, name).is("FUTURE");
+    });
     if (!with_copies.empty()) {
         findings.warn(fmt::format("{} still has the old copy of the configuration. The next run that includes it "
                                   "gives it the new one.",
