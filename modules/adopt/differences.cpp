@@ -16,10 +16,8 @@ void compare_copy(const FoundCluster& found, const FoundHost& host, Sentences& s
         return;
     }
     Strings differences;
-    for (const auto& change : changed_keys(Scope::slurm, host.settings, config.settings)) {
-        if (!is_secret_parameter(change.name)) {
-            differences.push_back(change.text());
-        }
+    for (const auto& change : changed_keys(Scope::slurm, host.settings, config.settings_without_secrets())) {
+        differences.push_back(change.text());
     }
     append(said[fmt::format("slurm.conf on {{hosts}} differs from the controller's, which the role will give it: {}.",
                             differences.empty() ? "in its nodes or partitions" : prose_list(differences))],

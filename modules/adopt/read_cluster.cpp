@@ -86,8 +86,7 @@ FoundHost read_found_host(System& system, const std::string& name, const std::st
     const auto& config = Config::of(read_config_files(system, host.has_copies ? host.conf_path : served_conf_path));
     if (host.has_copies) {
         host.conf_digest = LoadedConfigs::of(config, newest_known).client().digest;
-        host.settings = config.settings;
-        std::erase_if(host.settings, [](const auto& setting) { return is_secret_parameter(setting.first); });
+        host.settings = config.settings_without_secrets();
     }
     if (seen.duties.has(DaemonId::slurmd)) {
         host.node = option_value(system.process(units.at(name_of(DaemonId::slurmd)).pid).arguments, "-N");

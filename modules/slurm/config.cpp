@@ -84,6 +84,12 @@ Strings Config::node_names() const {
     return names;
 }
 
+Fields Config::settings_without_secrets() const {
+    auto shown = settings;
+    std::erase_if(shown, [](const auto& setting) { return is_secret_parameter(setting.first); });
+    return shown;
+}
+
 std::string Config::gres_lines(const std::string& node) const {
     return common_gres_ + lookup(node_gres_, node);
 }

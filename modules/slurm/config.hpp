@@ -99,6 +99,8 @@ public:
     [[nodiscard]] bool reads(const std::string& name) const {
         return contains(known_files, name) || contains(includes, name);
     }
+    // Those that may leave the host.
+    [[nodiscard]] Fields settings_without_secrets() const;
     // The lines of gres.conf that apply to a node, in one spelling.
     [[nodiscard]] std::string gres_lines(const std::string& node) const;
 

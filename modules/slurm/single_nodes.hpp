@@ -15,7 +15,7 @@ void read_single_nodes(const Entry& options, Inventory& inventory, Declaration& 
 // Moves the paired lists of `params` to the nodes that they are for. What a node has already stays.
 void pair_with_nodes(Settings& params, const Strings& nodes, Declaration& declaration, Findings& findings);
 
-// Refuses values for a node that no nodegroup has.
+// Warns of values for a node that no nodegroup has.
 void check_single_nodes(const Entry& options, const Declaration& declaration);
 
 // The group in parts whose nodes have the same values of their own, each with those values among its parameters.

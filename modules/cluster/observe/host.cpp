@@ -137,7 +137,7 @@ std::string observe_daemons(System& system, const ObserveRequest& request, const
 void observe_health(System& system, const ObserveRequest& request, const std::map<std::string, Unit>& units,
                     Observation& seen) {
     const HostCheck check{request.conf_path, request.name, request.context.user, request.logins,
-                          !seen.duties.bring_config() && !seen.local.path.empty()};
+                          seen.has_only_commands()};
     const RunningHost host(system, check, units);
     seen.faults = check_running_host(system, host, check);
     observe_needs(system, request.needs, request.context, seen);
@@ -247,7 +247,7 @@ Observed observe_host(System& system, const ObserveRequest& request) {
     }
     const auto units = system.read_units(daemon_units());
     observe_files(system, request, observe_daemons(system, request, record, units, observed), seen);
-    if (request.with_health && seen.duties.started && (!seen.duties.daemons.empty() || !seen.local.path.empty())) {
+    if (request.with_health && seen.gets_health_check()) {
         observe_health(system, request, units, seen);
     }
     seen.minutes_ahead = request.sent_at > 0 ? minutes_between(request.sent_at, observed.note.observed_at) : 0;

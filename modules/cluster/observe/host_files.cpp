@@ -36,8 +36,7 @@ Strings observe_local_config(System& system, const std::string& path, Observatio
             local.meanings[name] = config_file_digest(name, body);
         }
     }
-    local.settings = config.settings;
-    std::erase_if(local.settings, [](const auto& setting) { return is_secret_parameter(setting.first); });
+    local.settings = config.settings_without_secrets();
     if (is_controller || config.empty()) {
         return names;
     }

@@ -6,10 +6,6 @@
 namespace slurmwright {
 namespace {
 
-bool is_on_record(const Deliveries& record, const std::string& name) {
-    return std::ranges::binary_search(record.copied, name) || std::ranges::binary_search(record.shared, name);
-}
-
 // A slurm.conf may also be a package's example, what a former duty left behind, or a controller's own.
 bool lives_on_own_files(const Aim& aim, const Observation& seen, const DaemonState& daemon) {
     const auto& before = aim.target.before;
@@ -21,8 +17,7 @@ bool lives_on_own_files(const Aim& aim, const Observation& seen, const DaemonSta
     }
     const bool has_other_reason = seen.duties.has(DaemonId::slurmctld) || seen.copies.contains(seen.local.path);
     return is_of_cluster && !before.empty() &&
-           (!has_other_reason ||
-            is_on_record(aim.controller.record.deliveries, aim.name_in_slurm(seen, seen.hosts[0])));
+           (!has_other_reason || aim.controller.record.deliveries.has(aim.name_in_slurm(seen, seen.hosts[0])));
 }
 
 bool has_own_files(const Aim& aim, const Observation& seen) {

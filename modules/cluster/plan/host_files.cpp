@@ -101,8 +101,11 @@ private:
             }
             const bool is_declared = contains(aim_.target.owned, name) && !says_nothing(name);
             const bool is_needless = says_nothing(name) && !seen_.file(path).exists;
-            if (is_same || is_needless || (!is_declared && !follows_controller(name))) {
-                is_same ? void() : keep_as_it_is(name);
+            if (is_same) {
+                return;
+            }
+            if (is_needless || (!is_declared && !follows_controller(name))) {
+                keep_as_it_is(name);
                 return;
             }
         }

@@ -256,7 +256,9 @@ private:
             note_missed_changes(*node, daemon.loaded);
         }
         if (step.is<Await>() && daemon.running && daemon.reads_own_files) {
-            reads_copies ? note_reader(host, daemon) : void();
+            if (reads_copies) {
+                note_reader(host, daemon);
+            }
         } else if (step.is<Await>() && daemon.running && daemon.reload == Reload::pushed) {
             demands_.listeners[host] = id;
             demands_.some_are_behind |= seen_.daemon(id).loaded.digest != daemon.loaded.digest;

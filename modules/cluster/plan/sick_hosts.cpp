@@ -254,11 +254,9 @@ void schedule_unchecked_needs(const Request& request, const World& world,
 
 void schedule_health_checks(const World& world, const std::string& decider, Schedule& schedule) {
     for (const auto& seen : world.hosts) {
-        const bool has_only_commands = !seen.duties.bring_config() && !seen.local.path.empty();
-        const bool takes_part = seen.duties.started && (has_only_commands || !seen.duties.daemons.empty());
-        for (const auto& host : takes_part ? seen.hosts : Strings{}) {
+        for (const auto& host : seen.gets_health_check() ? seen.hosts : Strings{}) {
             if (host != decider && (!seen.faults.empty() || schedule.has_steps_for(host))) {
-                schedule.add(Wave::nodes, host, {{CheckHealth{has_only_commands}}});
+                schedule.add(Wave::nodes, host, {{CheckHealth{seen.has_only_commands()}}});
             }
         }
     }

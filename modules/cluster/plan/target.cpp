@@ -41,8 +41,7 @@ bool some_still_fetch(const Request& request, const World& world, const Config& 
     auto names = request.declaration.login_through_sackd ? request.declaration.login_nodes : Strings{};
     append(names, live.node_names());
     return std::ranges::any_of(names, [&](const std::string& name) {
-        return name != placeholder_node && !facts.hardware.contains(name) &&
-               !std::ranges::binary_search(record.copied, name) && !std::ranges::binary_search(record.shared, name);
+        return name != placeholder_node && !facts.hardware.contains(name) && !record.has(name);
     });
 }
 

@@ -67,6 +67,11 @@ struct Observation : HostState {
     [[nodiscard]] std::string hostname_of(const std::string& host) const {
         return hostname.empty() ? short_name(host) : hostname;
     }
+    // It has a use for a slurm.conf, and no daemon that brings one.
+    [[nodiscard]] bool has_only_commands() const { return !duties.bring_config() && !local.path.empty(); }
+    [[nodiscard]] bool gets_health_check() const {
+        return duties.started && (!duties.daemons.empty() || has_only_commands());
+    }
 };
 SLURMWRIGHT_JSON(Observation, files, daemons, hosts, duties, hostname, hardware, probed, local, copies, stamps,
                  own_files, unevaluated, has_faulty_files, facts, generation, runs_jobs, stray_controller, is_primary,

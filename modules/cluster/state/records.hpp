@@ -61,6 +61,9 @@ struct Deliveries {
     Strings copied = {};
     Strings shared = {};
 
+    [[nodiscard]] bool has(const std::string& name) const {
+        return std::ranges::binary_search(copied, name) || std::ranges::binary_search(shared, name);
+    }
     bool operator==(const Deliveries&) const = default;
 };
 void to_json(Json& json, const Deliveries& deliveries);
