@@ -42,6 +42,9 @@ const std::map<std::string, Reach> reach_by_path{
     {"survey/read_", Reach::system},
     {"survey/shell.", Reach::system},
     {"host_keys/identity.", Reach::pure},
+    {"upkeep/backup/plan", Reach::pure},
+    {"upkeep/maintain/plan", Reach::pure},
+    {"upkeep/upgrade/plan", Reach::pure},
 };
 
 Reach reach_of_file(const std::string& path) {
