@@ -36,6 +36,7 @@ struct Call {
     std::string host;   // the inventory name under the role, else the short host name
     std::string prefix; // of the user's variables, under the role
     bool for_role = false;
+    std::string by; // "user@host" of who runs Ansible, for the history
     Findings findings;
     // What the module returns, also if it then throws. Under the role, "carry" is for the action plugin alone.
     Json result = {{"changed", false}};

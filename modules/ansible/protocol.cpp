@@ -85,6 +85,7 @@ void dispatch(const std::vector<Module>& modules, std::string name, const std::s
     secrets.collect(arguments, "");
     call.check_mode = as_boolean(member(arguments, "_ansible_check_mode")).value_or(false);
     call.diff = as_boolean(member(arguments, "_ansible_diff")).value_or(false);
+    call.by = as_text(member(arguments, "_by")).value_or("");
     wants_log = as_integer(member(arguments, "_ansible_verbosity")).value_or(0) >= verbosity_for_log;
     if (const auto& role = member(arguments, "_role"); role.is_object()) {
         call.for_role = true;

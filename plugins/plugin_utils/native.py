@@ -15,6 +15,7 @@ from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
 from ansible.vars.clean import remove_internal_keys
 
+from .plays import who_plays
 from .program import USE_THE_ARCHIVE, Program, available_programs
 
 Result = dict[str, Any]
@@ -59,6 +60,7 @@ class NativeAction(ActionBase):
             "_ansible_check_mode": bool(self._task.check_mode),
             "_ansible_diff": bool(self._task.diff),
             "_ansible_verbosity": Display().verbosity,
+            "_by": who_plays(),
         }
         text = json.dumps(arguments | settings, default=plain, ensure_ascii=False)
         return text.encode(errors="replace")

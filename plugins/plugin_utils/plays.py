@@ -1,13 +1,23 @@
-"""Names the plays on the control machine, by which the controller tells a waiting play's drains from a killed one's."""
+"""Names who runs this play, and the plays on the control machine, by which a killed one's drains are known."""
 
 from __future__ import annotations
 
 import contextlib
 import os
+import platform
+import pwd
 from pathlib import Path
 
 # Ansible imports this before it forks its workers.
 OWN_PID = os.getpid()
+
+
+def who_plays() -> str:
+    """For the history. A pipeline, whose account is no person's, can name one in SLURMWRIGHT_BY."""
+    user = str(os.getuid())
+    with contextlib.suppress(KeyError):  # a container may have no name for its user
+        user = pwd.getpwuid(os.getuid()).pw_name
+    return os.environ.get("SLURMWRIGHT_BY") or f"{os.environ.get('SUDO_USER') or user}@{platform.node()}"
 
 
 def plays_on_this_machine() -> dict[str, str | list[str]]:

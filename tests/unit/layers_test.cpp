@@ -44,7 +44,6 @@ const std::map<std::string, Reach> reach_by_path{
     {"host_keys/identity.", Reach::pure},
     {"upkeep/backup/plan", Reach::pure},
     {"upkeep/maintain/plan", Reach::pure},
-    {"upkeep/upgrade/plan", Reach::pure},
 };
 
 Reach reach_of_file(const std::string& path) {
