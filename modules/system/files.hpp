@@ -27,6 +27,8 @@ public:
     StagedFile& operator=(StagedFile&&) = delete;
     ~StagedFile();
 
+    // For a program that fills it.
+    [[nodiscard]] const std::string& temporary() const { return temporary_; }
     void commit();
 
 private:

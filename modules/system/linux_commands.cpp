@@ -21,12 +21,14 @@ namespace boost_process = boost::process;
 #include <fcntl.h>
 #include <poll.h>
 #include <spdlog/spdlog.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <list>
 
 namespace slurmwright {
 namespace {
@@ -51,6 +53,15 @@ boost_process::environment environment_for(const Command& command, const std::st
     return environment;
 }
 
+// The end that reads, and the end that writes.
+std::pair<Descriptor, Descriptor> make_pipe_ends() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
+        fail_with_errno("make", "a pipe");
+    }
+    return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 // One of a child's two streams of output.
 struct Pipe {
     Descriptor ours;
@@ -58,12 +69,7 @@ struct Pipe {
     std::string text;
 
     Pipe() {
-        std::array<int, 2> ends{};
-        if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
-            fail_with_errno("make", "a pipe");
-        }
-        ours = Descriptor(ends[0]);
-        theirs = Descriptor(ends[1]);
+        std::tie(ours, theirs) = make_pipe_ends();
         ::fcntl(ours.number(), F_SETFL, O_NONBLOCK);
     }
 
@@ -96,9 +102,11 @@ public:
         }
     }
 
-    // Returns an errno, or 0.
-    int start(const std::string& program, const Command& command) {
-        const auto in = Descriptor::in_memory(command.input);
+    // Returns an errno, or 0. Where `from` and `to` are open, they take the place of its input and its output.
+    int start(const std::string& program, const Strings& argv, const Command& command, Descriptor from,
+              const Descriptor& to) {
+        const auto in = from.is_open() ? std::move(from) : Descriptor::in_memory(command.input);
+        const bool streams = !command.piped_to.empty() || !command.input_file.empty() || !command.output_file.empty();
         private_file_ = Descriptor::in_memory(command.private_file);
         // A sandbox has no view of this process, so there the child gets the file itself.
         const auto private_path =
@@ -107,7 +115,7 @@ public:
         if (command.sandbox != nullptr) {
             door.emplace(*command.sandbox);
         }
-        Strings arguments(command.argv.begin() + 1, command.argv.end());
+        Strings arguments(argv.begin() + 1, argv.end());
         for (auto& argument : arguments) {
             argument = replace_all(std::move(argument), Command::private_path, private_path);
         }
@@ -116,7 +124,10 @@ public:
             std::ignore = std::signal(SIGPIPE, SIG_DFL);
             std::ignore = std::signal(SIGHUP, SIG_DFL);
             ::dup2(in.number(), STDIN_FILENO);
-            ::dup2(out.theirs.number(), STDOUT_FILENO);
+            ::dup2(to.is_open() ? to.number() : out.theirs.number(), STDOUT_FILENO);
+            if (streams) {
+                ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+            }
             ::dup2(err.theirs.number(), STDERR_FILENO);
             if (!command.user.empty() && ::chdir("/") != 0) { // our own folder may be closed to that user
                 ::_exit(EXIT_FAILURE);
@@ -178,24 +189,90 @@ private:
     pid_t pid_ = 0;
 };
 
+// The programs of one command.
+class Pipeline {
+public:
+    // Returns the output of a command that could not be started.
+    std::optional<Output> start(System& system, const Command& command, Descriptor input_file,
+                                const Descriptor& output_file) {
+        constexpr int cannot_run = 126;
+        const auto launch = [&](const Strings& argv, Descriptor from, const Descriptor& to) -> std::optional<Output> {
+            const auto program = system.find_program(argv.at(0));
+            if (program.empty()) {
+                return Output{.err = argv[0] + " is not installed"};
+            }
+            const int error = parts_.emplace_back().child.start(program, argv, command, std::move(from), to);
+            if (error != 0) {
+                return Output{.status = cannot_run,
+                              .err = fmt::format("cannot run {}: {}", program, std::generic_category().message(error))};
+            }
+            return std::nullopt;
+        };
+        if (command.piped_to.empty()) {
+            return launch(command.argv, std::move(input_file), output_file);
+        }
+        auto [reading_end, writing_end] = make_pipe_ends();
+        const auto failed = launch(command.argv, std::move(input_file), writing_end);
+        return failed ? failed : launch(command.piped_to, std::move(reading_end), output_file);
+    }
+
+    // Waits a moment for output, and returns the exit status once all have ended. The last one that failed counts,
+    // since its end also ends the one that writes to it.
+    std::optional<int> watch() {
+        std::optional<int> all = 0;
+        for (auto& [child, status] : parts_) {
+            status = status ? status : child.watch();
+            if (all && status != 0) {
+                all = status;
+            }
+        }
+        return all;
+    }
+
+    [[nodiscard]] bool printed_too_much() const {
+        return std::ranges::any_of(parts_, [](const Part& part) { return part.child.printed_too_much(); });
+    }
+
+    Output take_output(std::optional<int> status, bool timed_out) {
+        Output output{status.value_or(-1), timed_out, std::move(parts_.back().child.out.text)};
+        for (const auto& part : parts_) {
+            output.err.insert(0, part.child.err.text);
+        }
+        return output;
+    }
+
+private:
+    struct Part {
+        Child child;
+        std::optional<int> status;
+    };
+
+    std::list<Part> parts_;
+};
+
 } // namespace
 
 Output LinuxSystem::run(const Command& command) {
-    constexpr int cannot_run = 126;
-    const auto program = find_program(command.argv.at(0));
-    if (program.empty()) {
-        return {.err = command.argv[0] + " is not installed"};
-    }
     const Stopwatch clock(*this);
-    Child child;
-    if (const int error = child.start(program, command); error != 0) {
-        return {.status = cannot_run,
-                .err = fmt::format("cannot run {}: {}", program, std::generic_category().message(error))};
+    const auto open_named = [&](const std::string& path, int flags, std::string_view action) {
+        Descriptor file;
+        attempt({path}, [&](bool) {
+            file = Descriptor(path.empty() ? -1 : ::open(path.c_str(), flags | O_CLOEXEC | O_NOFOLLOW));
+            if (!path.empty() && !file.is_open()) {
+                fail_with_errno(action, path);
+            }
+        });
+        return file;
+    };
+    const auto output_file = open_named(command.output_file, O_WRONLY | O_TRUNC, "write");
+    Pipeline programs;
+    if (auto failed = programs.start(*this, command, open_named(command.input_file, O_RDONLY, "read"), output_file)) {
+        return std::move(*failed);
     }
     std::optional<int> status;
     bool timed_out = false;
-    for (Stopwatch since_asked(*this); !status && !timed_out && !child.printed_too_much();) {
-        status = child.watch();
+    for (Stopwatch since_asked(*this); !status && !timed_out && !programs.printed_too_much();) {
+        status = programs.watch();
         timed_out = !status && clock.past(command.limit);
         if (!status && command.give_up && since_asked.past(Seconds(0.01))) {
             timed_out = timed_out || command.give_up();
@@ -204,10 +281,13 @@ Output LinuxSystem::run(const Command& command) {
     }
     spdlog::debug("{} -> {} in {:.0f} ms", shortened(join(command.argv, " "), 200), status.value_or(-1),
                   clock.elapsed().count() * 1000);
-    if (child.printed_too_much()) {
+    if (programs.printed_too_much()) {
         return {.status = -1, .err = fmt::format("it printed more than {} MiB", largest_output >> 20U)};
     }
-    return {status.value_or(-1), timed_out, std::move(child.out.text), std::move(child.err.text)};
+    if (output_file.is_open() && status == 0 && ::fsync(output_file.number()) != 0) {
+        fail_with_errno("write", command.output_file);
+    }
+    return programs.take_output(status, timed_out);
 }
 
 std::string LinuxSystem::find_program(const std::string& name) {

@@ -55,6 +55,10 @@ struct Command {
     std::string private_file = {};      // lives in memory with mode 0600, so it needs no disk and leaves no trace
     const Sandbox* sandbox = nullptr;   // where it runs, if not on the host itself
     std::string user = {};              // who runs it, where we are root
+    // For data of any size, which never passes through this process. These programs end if it does.
+    std::string input_file = {};  // in place of `input`. `user` need not be able to open it
+    Strings piped_to = {};        // a second program, which reads what the first prints. Both must succeed
+    std::string output_file = {}; // an existing file, which is emptied, takes the output and is synced
 };
 
 struct Output {
