@@ -159,7 +159,7 @@ Json run_module(System& system, const std::vector<Module>& modules, std::string 
     if (wants_log) {
         call.result["log"] = journal.lines();
     }
-    for (const auto* key : {"msg", "diagnosis", "report", "warnings", "log", "diff"}) {
+    for (const auto* key : {"msg", "diagnosis", "report", "warnings", "log", "diff", "review"}) {
         if (call.result.contains(key)) {
             secrets.mask(call.result[key]);
         }

@@ -43,6 +43,9 @@ void write_history(System& system, const HistoryEntry& entry) {
     auto line = std::ranges::find_if(lines, [&](const std::string& each) {
         return !entry.id.empty() && each.starts_with(opening) && Json::accept(each);
     });
+    if (line == lines.end() && entry.playbook.empty()) {
+        return;
+    }
     auto record = line == lines.end() ? first_record_of(entry, now) : Json::parse(*line);
     line = line == lines.end() ? lines.emplace(line) : line;
     record["ended"] = entry.ending == Ending::unfinished ? Json() : Json(now);

@@ -12,7 +12,7 @@ SLURMWRIGHT_JSON_ENUM(Ending, unfinished, succeeded, failed, rolled_back)
 struct HistoryEntry {
     std::string id = {};       // empty for a run that is only noted once, at its end
     std::string by = {};       // Call::by
-    std::string playbook = {}; // such as "maintain", or "role"
+    std::string playbook = {}; // such as "maintain", or "role". Empty only to end an entry, if there is one
     Strings changes = {};      // in words, with no secret
     Ending ending = Ending::unfinished;
     std::string detail = {}; // of how it ended

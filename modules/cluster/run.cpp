@@ -8,7 +8,9 @@
 #include "cluster/observe/records.hpp"
 #include "cluster/observe/world.hpp"
 #include "cluster/plan/checks.hpp"
+#include "cluster/plan/drift.hpp"
 #include "cluster/plan/preview.hpp"
+#include "cluster/plan/upgrade.hpp"
 #include "cluster/plan/waves.hpp"
 #include "diagnose/report.hpp"
 #include "health/cluster_check.hpp"
@@ -121,14 +123,20 @@ Plan plan_phase(System& system, const Request& request, RunState state, const Pl
         findings.add(newer_run_came());
     }
     if (!findings.errors.empty()) {
+        if (request.purpose == Purpose::upgrade) { // why a host that it cannot do without is missing
+            append(findings.errors, Results(state.unobserved).diagnostics);
+        }
         return {.diffs = diffs_of_target(world)};
     }
-    auto plan = make_plan(request, world, state, findings);
+    auto plan = (request.purpose == Purpose::upgrade ? make_upgrade_plan : make_plan)(request, world, state, findings);
     if (plan.guarded && findings.errors.empty()) {
         guard_plan(system, world, plan, findings);
     }
     if (plan.assignments.empty() && plan.state.checks_up && world.controller.serving && findings.errors.empty()) {
         check_converged(system, request, world, plan);
+    }
+    if (request.fails_on_drift && request.check_only) {
+        append(plan.state.faults, find_drift(request, world, plan));
     }
     return plan;
 }

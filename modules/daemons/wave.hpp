@@ -16,16 +16,22 @@ enum class Wave {
     upgrade,
     backup,
     after_backup,
+    state_backup,
+    stop_backups, // this and the next two only in an upgrade
+    stop_controller,
+    database_packages,
     database,
     controller,
     backups,
     first_node,
     second_node,
     nodes,
+    clients, // of an upgrade
     verify,
     report,
 };
-SLURMWRIGHT_JSON_ENUM(Wave, observe, plan, preview, check, fence, stop, keys, upgrade, backup, after_backup, database,
-                      controller, backups, first_node, second_node, nodes, verify, report)
+SLURMWRIGHT_JSON_ENUM(Wave, observe, plan, preview, check, fence, stop, keys, upgrade, backup, after_backup,
+                      state_backup, stop_backups, stop_controller, database_packages, database, controller, backups,
+                      first_node, second_node, nodes, clients, verify, report)
 
 } // namespace slurmwright

@@ -82,7 +82,8 @@ bool converts(const Daemon& daemon, const Log& log) {
         throw Failure(Diagnostic{
             .summary = fmt::format("{} on {{hosts}} is not ready after {:.0f} s.", daemon.spec.unit, waited.count()),
             .cause = "it is still converting the database, and was left running",
-            .remedy = "Do not stop it. Run again, which waits for it."});
+            .remedy = "Do not stop it. Run again, which waits for it.",
+            .kind = still_converting});
     }
     Diagnostic diagnostic{.summary = fmt::format("{} on {{hosts}} {}, {:.0f} s after its {}.", daemon.spec.unit,
                                                  answer.lacking, waited.count(), occasion)};

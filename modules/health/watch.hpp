@@ -4,6 +4,9 @@
 
 namespace slurmwright {
 
+// The kind of the failure of a daemon that was left to go on with its conversion.
+inline const std::string still_converting = "converting";
+
 // Returns once the daemon really works. Otherwise it throws a Failure with the cause, as soon as that is known.
 // `occasion` is what the daemon has just been through, such as "start".
 Answer await_working(Daemon& daemon, const LogMark& mark, std::string_view occasion);

@@ -1,5 +1,7 @@
 #include "main/modules.hpp"
 
+#include "cluster/history.hpp"
+#include "cluster/plan/review.hpp"
 #include "daemons/config_files.hpp"
 #include "diagnose/report.hpp"
 
@@ -65,10 +67,22 @@ Options duty_options() {
         {.name = "purpose",
          .description = "For the role: what the run is for.",
          .fallback = "converge",
-         .choices = {"converge", "restart", "upgrade"}},
+         .choices = {"converge", "restart", "convert", "upgrade"}},
         conf_path_option(),
         bin_dir_option(),
     };
+}
+
+void end_in_history(Call& call, const RunState& state, const Round& round) {
+    if (!round.waves.empty() && round.waves[0].name != Wave::report) {
+        return;
+    }
+    HistoryEntry entry{.id = state.run.id, .ending = Ending::succeeded, .detail = round.summary};
+    if (!round.diagnostics.empty()) {
+        entry.ending = round.rolled_back ? Ending::rolled_back : Ending::failed;
+        entry.detail = without_logins_in_urls(round.diagnostics[0].headline() + " " + round.diagnostics[0].now);
+    }
+    note_in_history(call.system, entry);
 }
 
 void return_round(Call& call, const Round& round) {

@@ -16,5 +16,7 @@ Options duty_options();
 
 // Puts a decision of the role's run into the result.
 void return_round(Call& call, const Round& round);
+// If that decision is the end of the run.
+void end_in_history(Call& call, const RunState& state, const Round& round);
 
 } // namespace slurmwright

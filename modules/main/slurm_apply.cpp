@@ -34,7 +34,8 @@ void run_order(Call& call, const Order& order) {
                             {"report", report_lines(folded)},
                             {"facts", result.facts},
                             {"wrote_facts", result.wrote_facts},
-                            {"waiting_for", result.waiting_for}};
+                            {"waiting_for", result.waiting_for},
+                            {"waiting_is", order.wave == Wave::database ? "converting" : "draining"}};
 }
 
 void run_slurm_apply(Call& call) {
@@ -52,9 +53,10 @@ void run_slurm_apply(Call& call) {
     } else if (call.check_mode) {
         call.result["skipped"] = true;
     } else {
-        const auto verified =
-            verify_run(call.system, call.options["state"].get<RunState>(), call.options.value("outcomes", Outcomes{}));
+        const auto state = call.options["state"].get<RunState>();
+        const auto verified = verify_run(call.system, state, call.options.value("outcomes", Outcomes{}));
         call.result["changed"] = verified.changed;
+        end_in_history(call, state, verified.round);
         return_round(call, verified.round);
     }
 }

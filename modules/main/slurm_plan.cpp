@@ -1,4 +1,7 @@
+#include "cluster/history.hpp"
+#include "cluster/plan/drift.hpp"
 #include "cluster/plan/preview.hpp"
+#include "cluster/plan/review.hpp"
 #include "cluster/plan/waves.hpp"
 #include "cluster/run.hpp"
 #include "main/modules.hpp"
@@ -11,11 +14,39 @@ void show_plan(Call& call, const Plan& plan) {
     if (call.for_role && call.check_mode && (call.findings.errors.empty() || !plan.assignments.empty())) {
         call.result["outline"] = plan_summary(plan);
     }
+    for (const auto& loss : plan.lasting) {
+        call.result["outline"].push_back(fmt::format("This cannot be undone: {}.", loss));
+    }
     call.result["steps"] = plan_steps(plan.assignments);
     call.result["at_risk"] = plan.at_risk;
     for (const auto& diff : plan.diffs) {
         call.add_diff(diff.path, diff.before, diff.after);
     }
+}
+
+// For the action plugin to save, on the Ansible host.
+void return_review(Call& call, const Request& request, const Planned& planned) {
+    const auto name = call.text("plan_report");
+    if (name.empty() || call.has("state") ||
+        (planned.round.waves.size() == 1 && planned.round.waves[0].name == Wave::plan)) {
+        return;
+    }
+    const auto stem = name.ends_with(".md") || name.ends_with(".json") ? name.substr(0, name.rfind('.')) : name;
+    const auto review = review_of(request, planned.plan, planned.round, call.findings);
+    call.result["review"] = {{stem + ".json", json_text(review, 1) + "\n"}, {stem + ".md", review_as_markdown(review)}};
+}
+
+// Before the first step, so that a run which is killed shows too.
+void begin_in_history(Call& call, const Request& request, const Plan& plan) {
+    Strings changes = words(plan.change, "\n");
+    for (const auto& step : plan_steps(plan.assignments)) {
+        const auto reason = step.value("reason", "");
+        changes.push_back(fmt::format("{}: {}{}", shortened(step.value("hosts", ""), 80), step.value("text", ""),
+                                      reason.empty() ? "" : " (" + reason + ")"));
+    }
+    std::ranges::transform(changes, changes.begin(), without_logins_in_urls);
+    const bool is_role = request.purpose == Purpose::converge || request.purpose == Purpose::convert;
+    note_in_history(call.system, {plan.state.run.id, call.by, is_role ? "role" : call.text("purpose"), changes});
 }
 
 // Upstream's registered results, which users' tasks read.
@@ -60,12 +91,27 @@ void run_slurm_plan(Call& call) {
     const bool lacks_names =
         request.purpose == Purpose::converge && (declaration.cluster_name.empty() || declaration.control_host.empty());
     if (call.flag("inventory_only") || lacks_names || !request.run.conf_path.starts_with('/')) {
+        if (!call.findings.errors.empty()) {
+            return_review(call, request, {});
+        }
         call.findings.throw_errors();
         return;
     }
-    const auto [plan, round] = plan_run(call.system, request, input, call.findings);
+    Planned planned;
+    try {
+        planned = plan_run(call.system, request, input, call.findings);
+    } catch (const Failure& failure) { // a reviewer must not be left with the report of an earlier run
+        call.findings.errors = failure.diagnostics;
+    }
+    const auto& [plan, round] = planned;
     show_plan(call, plan);
+    return_review(call, request, planned);
     call.findings.throw_errors();
+    if (input.state) {
+        end_in_history(call, *input.state, round);
+    } else if (!request.check_only && alters_cluster(plan)) {
+        begin_in_history(call, request, plan);
+    }
     const bool changes = std::ranges::any_of(
         plan.assignments, [](const Assignment& each) { return std::ranges::any_of(each.order.steps, &Step::changes); });
     call.result["changes"] = changes;
@@ -119,6 +165,11 @@ Module slurm_plan_module() {
          {"slurm_accounting_storage_backup_timeout", Type::integer, "Seconds for a conversion of the database.", 2700},
          {"force_slurmdspooldir_change", Type::boolean, "Move SlurmdSpoolDir even under running jobs."},
          {"proof_job", Type::boolean, "For the role: whether a change ends with a job of O(proof_user).", true},
+         {"slurm_accounting_storage_backup_dir", Type::path, "Where a database is backed up before its conversion."},
+         {"slurm_accounting_storage_backup_keep", Type::integer, "The conversions whose backups are kept there.", 3},
+         {"plan_report", Type::str, "For the role: the name of the plan's two files, less their endings."},
+         {"fail_on_drift", Type::boolean, "For the role: whether check mode fails unless all is as declared."},
+         {"upgrade_version", Type::raw, "For the playbook upgrade: the Slurm that the packages must bring."},
          {"inventory_only", Type::boolean, "Only check the variables, and look at no host."}});
     return {"slurm_plan",
             "Work out the steps from the running cluster to the declared one",

@@ -1,3 +1,4 @@
+#include "cluster/history.hpp"
 #include "cluster/service.hpp"
 #include "main/modules.hpp"
 
@@ -36,6 +37,10 @@ void run_slurm_service(Call& call) {
     Strings actions;
     for (const auto& step : converge_service(call.system, request)) {
         actions.push_back(fmt::format("{} ({})", step.text(), step.reason));
+    }
+    if (!actions.empty() && !call.check_mode && spec->id == DaemonId::slurmctld) {
+        note_in_history(call.system,
+                        {.by = call.by, .playbook = "slurm_service", .changes = actions, .ending = Ending::succeeded});
     }
     const bool running = call.has("state") ? request.state != ServiceState::stopped : unit.running();
     call.result.update({{"changed", !actions.empty()},

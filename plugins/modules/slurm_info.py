@@ -47,6 +47,7 @@ options:
     choices:
     - converge
     - restart
+    - convert
     - upgrade
   slurm_conf_path:
     description: The slurm.conf of this host, or of its controller. The other files lie beside it.

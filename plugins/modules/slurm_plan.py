@@ -137,6 +137,7 @@ options:
     choices:
     - converge
     - restart
+    - convert
     - upgrade
   slurm_conf_path:
     description: The slurm.conf of this host, or of its controller. The other files lie beside it.
@@ -232,6 +233,22 @@ options:
     description: 'For the role: whether a change ends with a job of O(proof_user).'
     type: bool
     default: true
+  slurm_accounting_storage_backup_dir:
+    description: Where a database is backed up before its conversion.
+    type: path
+  slurm_accounting_storage_backup_keep:
+    description: The conversions whose backups are kept there.
+    type: int
+    default: 3
+  plan_report:
+    description: 'For the role: the name of the plan''s two files, less their endings.'
+    type: str
+  fail_on_drift:
+    description: 'For the role: whether check mode fails unless all is as declared.'
+    type: bool
+  upgrade_version:
+    description: 'For the playbook upgrade: the Slurm that the packages must bring.'
+    type: raw
   inventory_only:
     description: Only check the variables, and look at no host.
     type: bool

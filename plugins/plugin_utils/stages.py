@@ -11,6 +11,7 @@ import json
 import platform
 import subprocess
 import time
+from pathlib import Path
 from typing import Any
 
 from ansible import constants
@@ -22,6 +23,7 @@ from .mailbox import Mailbox
 from .native import NativeAction, Result, parse_answer, show
 from .plays import plays_on_this_machine
 from .program import available_programs
+from .survey import on_this_machine, save
 from .variables import PREFIX, Variables
 
 REPORT = {"name": "report", "kind": "report", "title": "Report", "host": ""}
@@ -87,6 +89,7 @@ class StageAction(NativeAction):
         data = self.with_run_settings("slurm_plan", arguments | {"_role": {"prefix": PREFIX}})
         done = subprocess.run([program.path, "slurm_plan"], input=data, capture_output=True, check=False)
         result = parse_answer({"rc": done.returncode, "stdout": done.stdout.decode(), "stderr": done.stderr.decode()})
+        save_review(result)
         self.show_report(result)
         return {key: result[key] for key in ("changed", "failed", "msg", "diagnosis", "warnings") if key in result}
 
@@ -130,6 +133,7 @@ class StageAction(NativeAction):
 
     def _ask_for_plan(self, arguments: Result, seen: Result, stand_ins: list[str]) -> Result:
         result, carry = self._ask("slurm_plan", arguments | seen | {"sent_at": time.time()})
+        save_review(result)
         lines = [*result.pop("outline", []), *result.pop("plan", [])]
         lines += [f"at risk: {risk}" for risk in result.get("at_risk", [])]
         if lines and (self._task.check_mode or not result.get("failed")):
@@ -230,7 +234,7 @@ class StageAction(NativeAction):
         return as_data(result)
 
     def _apply_until_done(self, arguments: Result) -> tuple[Result, Result]:
-        """A drain comes back every few seconds, to say what it waits for."""
+        """A drain or a conversion comes back every few seconds, to say what it waits for."""
         began = reminded = time.monotonic()
         shown = None
         while True:
@@ -239,7 +243,8 @@ class StageAction(NativeAction):
                 return result, carry
             if waiting_for != shown or time.monotonic() - reminded > SECONDS_BETWEEN_REMINDERS:
                 shown, reminded = waiting_for, time.monotonic()
-                show([f"draining for {int(reminded - began)} s: {line}" for line in shown], constants.COLOR_CHANGED)
+                since = f"{carry['waiting_is']} for {int(reminded - began)} s"
+                show([f"{since}: {line}" for line in shown], constants.COLOR_CHANGED)
 
     def _report(self) -> Result:
         result: Result = {"changed": False, "waves": []}
@@ -265,6 +270,15 @@ def gather_observations() -> Result:
             for key in ("can_plan", "has_database")
         },
     }
+
+
+def save_review(result: Result) -> None:
+    """A run that was to be reviewed does not go on without its report."""
+    try:
+        for path, text in result.pop("review", {}).items():
+            save(Path(on_this_machine(path)), text)
+    except AnsibleError as error:
+        result.update(failed=True, msg=str(error), waves=[])
 
 
 def show_diffs(diffs: list[Result]) -> None:

@@ -42,7 +42,8 @@ RUN_SETTINGS = [
     "on_busy",
     "drain_timeout",
     "start_timeout",
-    "slurm_accounting_storage_backup_timeout",
+    *(f"slurm_accounting_storage_backup_{name}" for name in ("timeout", "dir", "keep")),
+    "plan_report",
 ]
 CLUSTER = [
     *RUN_SETTINGS,
@@ -70,6 +71,7 @@ CLUSTER = [
     "slurmrestd_listen",
     "force_slurmdspooldir_change",
     "proof_job",
+    "fail_on_drift",
 ]
 DATABASE = [
     "slurmdbd_host",
@@ -136,7 +138,8 @@ class Variables:
 
     def for_daemons(self, purpose: str) -> dict[str, Any]:
         """For a run that declares no cluster."""
-        return self.pick(RUN_SETTINGS) | {"purpose": purpose}
+        options = self.pick([*RUN_SETTINGS, "proof_job", "proof_user"]) | {"purpose": purpose}
+        return options | {"upgrade_version": self._templar.template(self.raw.get("upgrade_version"))}
 
     def for_host(self, purpose: str) -> dict[str, Any]:
         options = self.pick(DUTIES) | {"purpose": purpose}

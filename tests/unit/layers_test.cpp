@@ -24,6 +24,7 @@ const std::map<std::string, Reach> reach_by_path{
     {"system/system.", Reach::system},
     {"system/volumes.", Reach::system},
     {"daemons/daemon_spec.", Reach::pure},
+    {"daemons/package_offer.", Reach::pure},
     {"daemons/wave.", Reach::pure},
     {"daemons/loaded_config.", Reach::pure},
     {"diagnose/", Reach::pure},

@@ -68,7 +68,7 @@ Strings forget_exclusions(const SlurmClient& client, const Strings& removed) {
 
 // job_state goes last, so that a copy which is cut short never passes for a whole one.
 // NOLINTNEXTLINE(misc-no-recursion): the folder is two levels deep
-void copy_state(System& system, const std::string& from, const std::string& to, const std::string& owner) {
+void copy_state_folder(System& system, const std::string& from, const std::string& to, const std::string& owner) {
     auto names = system.list(from);
     std::stable_partition(names.begin(), names.end(), [](const std::string& name) { return name != "job_state"; });
     for (const auto& name : names) {
@@ -78,7 +78,7 @@ void copy_state(System& system, const std::string& from, const std::string& to, 
         const bool contains_target = (join(words(to, "/"), "/") + "/").starts_with(join(words(source, "/"), "/") + "/");
         if (entry.folder && !contains_target) {
             system.make_folder(target, {owner, entry.mode});
-            copy_state(system, source, target, owner);
+            copy_state_folder(system, source, target, owner);
         } else if (const auto content = entry.link ? std::nullopt : read_file(system, source, largest_state_file)) {
             StagedFile(system, target, *content, {owner, entry.mode}).commit();
         }
@@ -104,7 +104,7 @@ void ControllerWork::look_ahead() {
 void ControllerWork::take_steps() {
     const auto is_write = &Step::is<WriteConfig, RemoveConfig>;
     const auto& steps = order_.steps;
-    if (std::ranges::any_of(steps, loads_files)) {
+    if (std::ranges::any_of(steps, loads_files) || order_.wave == Wave::stop_controller) {
         note_partition_states();
     }
     for (auto step = steps.begin(); step != steps.end() && result_.waiting_for.empty();) {
@@ -131,6 +131,10 @@ void ControllerWork::take(const Step& step) {
     result_.outcome.changed |= step.is<StartPrevious, Record, CopyState, ForgetCluster>();
     if (step.is<Guard>()) {
         guard();
+    } else if (const auto* hold = std::get_if<HoldNodes>(&step.action)) {
+        result_.fenced = true;
+        state_ = observe_controller(system_, change_.conf_path, change_.also_read);
+        hold_nodes(system_, state_, order_, listed_hosts(hold->nodes));
     } else if (step.is<StartPrevious>()) {
         start_previous();
     } else if (step.is<PrepareAccounts>()) {
@@ -139,7 +143,7 @@ void ControllerWork::take(const Step& step) {
             result_.outcome.lasting.emplace_back("the changes to QOS and accounts");
         }
     } else if (const auto* copy = std::get_if<CopyState>(&step.action)) {
-        copy_state(system_, copy->from, copy->path, next().value("SlurmUser") + ":");
+        copy_state_folder(system_, copy->from, copy->path, next().value("SlurmUser") + ":");
     } else if (step.is<ForgetCluster>()) {
         system_.remove(step.subject() + "/clustername");
     } else if (step.is<Record>()) {

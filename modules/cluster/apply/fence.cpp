@@ -136,6 +136,10 @@ Guarded guard_change(System& system, ControllerState& state, const Config& after
     return guarded;
 }
 
+void hold_nodes(System& system, ControllerState& state, const Order& order, const Strings& nodes) {
+    raise_fences(client_for(system, state), state, order, {{.nodes = nodes}}, "");
+}
+
 bool may_lift(const Fences& fences, const RunSettings& run, const ControllerChange& change) {
     return fences.empty() || fences.owner == run.id || fences.lease() == change.abandoned_fences;
 }

@@ -13,6 +13,9 @@ struct Guarded {
 // verification. `waited` is how long earlier calls have drained.
 Guarded guard_change(System& system, ControllerState& state, const Config& after, const Order& order, Seconds waited);
 
+// Drains them, and waits for none of their jobs.
+void hold_nodes(System& system, ControllerState& state, const Order& order, const Strings& nodes);
+
 // Whether this run raised the fences, or has seen that the run which did is over.
 bool may_lift(const Fences& fences, const RunSettings& run, const ControllerChange& change);
 

@@ -56,8 +56,8 @@ HostWork::HostWork(System& system, const Order& order, const OrderContext& conte
 
 void HostWork::take(const Step& step) {
     spdlog::info("{}: {}", step.text(), step.reason);
-    // Said first, since a step that fails may have done part of its work. These three know better by themselves.
-    result_.outcome.changed |= step.changes() && !step.is<WriteFacts, BackUp, EndBackup>();
+    // Said first, since a step that fails may have done part of its work. These know better by themselves.
+    result_.outcome.changed |= step.changes() && !step.is<WriteFacts, BackUp, EndBackup, BackUpState>();
     std::visit(
         [&](const auto& action) {
             if constexpr (requires { this->apply(action); }) {
@@ -125,6 +125,7 @@ void HostWork::record(const Daemon& daemon, const Answer& answer, std::optional<
                                        version,
                                        has_file ? keep_file(system_, daemon.own_file()) : PathState{},
                                        copies_digest(daemon)};
+    record_.stopped.erase(daemon.spec.id);
     save_host_record(system_, record_);
 }
 
@@ -143,7 +144,7 @@ void HostWork::bring_up(Daemon daemon, SlurmdFate on_failure, Act act) {
     }
     // A daemon that only came to answer again has read no file.
     if (daemon.unit.invocation != before || daemon.spec.source != Source::own_file ||
-        lookup(context_.note.daemons, daemon.spec.id).converting) {
+        lookup(context_.note.daemons, daemon.spec.id).converting || record_.stopped.contains(daemon.spec.id)) {
         record(daemon, answer);
     }
 }
@@ -299,7 +300,30 @@ void HostWork::apply(const CheckHealth& step) {
 }
 
 void HostWork::apply(const Start& step) {
-    bring_up(daemon(step.daemon), SlurmdFate::failed, start_daemon);
+    if (order_.run.upgrades && order_.wave == Wave::database) {
+        start_converting();
+    } else {
+        bring_up(daemon(step.daemon), SlurmdFate::failed, start_daemon);
+    }
+}
+
+// It comes back every few seconds, so that the play can show that the conversion goes on.
+void HostWork::start_converting() {
+    auto slurmdbd = daemon(DaemonId::slurmdbd);
+    slurmdbd.expected.conversion_timeout = Seconds(5);
+    try {
+        bring_up(slurmdbd, SlurmdFate::failed, start_daemon);
+    } catch (Failure& failure) {
+        if (failure.diagnostics[0].kind != still_converting) {
+            throw;
+        }
+        if (context_.waited > Seconds(order_.run.conversion_timeout)) {
+            failure.diagnostics[0].summary =
+                fmt::format("slurmdbd on {{hosts}} is not ready after {:.0f} s.", context_.waited.count());
+            throw;
+        }
+        result_.waiting_for = {"slurmdbd is at work on the database, and must not be stopped"};
+    }
 }
 
 void HostWork::apply(const Restart& step) {
@@ -308,6 +332,7 @@ void HostWork::apply(const Restart& step) {
 
 void HostWork::apply(const Stop& step) {
     auto stopping = daemon(step.daemon);
+    note_stop(stopping);
     stop_daemon(stopping);
 }
 

@@ -56,8 +56,15 @@ private:
     void apply(const CheckConversion& step);
     void apply(const BackUp& step);
     void apply(const EndBackup& step);
+    void apply(const BackUpState& step);
+    void apply(const FetchPackages& step);
+    void apply(const InstallPackages& step);
 
     void start_paused_unit();
+    void dump_before_conversion(const BackUp& step);
+    void note_stop(const Daemon& stopping);
+    void note_old_jobs(const std::string& version);
+    void start_converting();
 
     System& system_;
     const Order& order_;

@@ -31,7 +31,7 @@ struct OrderResult {
     Json facts = {}; // from the controller, for the hosts that follow
     bool wrote_facts = false;
     bool backs_up = false;    // the site's backup command is to run now
-    Strings waiting_for = {}; // not empty: a drain is under way, and the call must be made again
+    Strings waiting_for = {}; // not empty: a drain or a conversion is under way, and the call must be made again
 };
 
 // Takes the order's steps under the host's lock. A failure is in the outcome.

@@ -3,6 +3,7 @@
 #include "cluster/observe/host_files.hpp"
 #include "cluster/observe/records.hpp"
 #include "daemons/installed.hpp"
+#include "daemons/packages.hpp"
 #include "daemons/unit_options.hpp"
 #include "health/examine_need.hpp"
 #include "health/host_check.hpp"
@@ -101,7 +102,7 @@ std::string observe_daemons(System& system, const ObserveRequest& request, const
         const Daemon daemon(system, spec.id, {.conf_path = request.conf_path, .node = request.name},
                             units.at(spec.unit));
         if (request.whatever_runs && spec.is_slurm &&
-            (daemon.unit.running() || seen.previous.daemon(spec.id).running)) {
+            (daemon.unit.running() || seen.previous.daemon(spec.id).running || seen.stopped.contains(spec.id))) {
             seen.duties.daemons.push_back(spec.id);
         }
         // Of slurmd and sackd, the one that is not wanted must be stopped.
@@ -146,12 +147,24 @@ void observe_health(System& system, const ObserveRequest& request, const std::ma
     }
 }
 
+std::string oldest_job_release(System& system, const HostRecord& record) {
+    Strings versions;
+    for (const auto& step : job_steps(system)) {
+        append(versions, words(lookup(record.old_steps, step)));
+    }
+    return versions.empty() ? "" : std::ranges::min(versions);
+}
+
 } // namespace
 
-bool has_job_steps(System& system) {
-    return std::ranges::any_of(system.command_lines(), [](const Strings& arguments) {
-        return !arguments.empty() && arguments[0].starts_with("slurmstepd: [");
-    });
+Strings job_steps(System& system) {
+    Strings steps;
+    for (const auto& arguments : system.command_lines()) {
+        if (!arguments.empty() && arguments[0].starts_with("slurmstepd: [")) {
+            steps.emplace_back(text_after(arguments[0], "[", " ]"));
+        }
+    }
+    return steps;
 }
 
 void observe_needs(System& system, const HostNeeds& needs, const NeedContext& context, Observation& seen) {
@@ -245,6 +258,10 @@ Observed observe_host(System& system, const ObserveRequest& request) {
     if (request.with_previous) {
         seen.previous = record.previous;
     }
+    if (request.for_upgrade) {
+        seen.stopped = record.stopped;
+        seen.oldest_job_release = oldest_job_release(system, record);
+    }
     const auto units = system.read_units(daemon_units());
     observe_files(system, request, observe_daemons(system, request, record, units, observed), seen);
     if (request.with_health && seen.gets_health_check()) {
@@ -258,7 +275,11 @@ Observed observe_host(System& system, const ObserveRequest& request) {
 
 Observed observe(System& system, const ObserveRequest& request) {
     const auto lock = lock_host(system, false);
-    return observe_host(system, request);
+    auto observed = observe_host(system, request);
+    if (request.for_upgrade && !request.with_previous) {
+        observed.observation.packages = read_package_offer(system, true);
+    }
+    return observed;
 }
 
 } // namespace slurmwright

@@ -20,7 +20,10 @@ DaemonState observe_daemon(const Daemon& daemon, const HostRecord& record, bool 
                            ProcessMark* process = nullptr);
 
 // A job's slurmstepd outlives slurmd, and is in this host's own process table.
-bool has_job_steps(System& system);
+Strings job_steps(System& system); // such as "17.batch"
+inline bool has_job_steps(System& system) {
+    return !job_steps(system).empty();
+}
 
 // For DaemonRecord::copies.
 std::string copies_digest(const Daemon& daemon);

@@ -51,6 +51,7 @@ void observe_decider(System& system, const Request& request, const RunState& sta
     if (earlier) {
         seen.needs = earlier->needs;
         seen.faults = earlier->faults;
+        seen.packages = earlier->packages;
     }
     if (earlier || contains(state.setback.changed_hosts, state.decider)) {
         world.hosts.push_back(seen);
@@ -192,6 +193,10 @@ void compare_accounts(System& system, const Request& request, World& world) {
     try {
         world.account_changes = converge_accounts(request.accounts, request.declaration.cluster_name,
                                                   client_for(system, world.controller), true);
+        if (request.fails_on_drift && request.check_only) {
+            world.all_accounts =
+                read_all_accounts(request.declaration.cluster_name, client_for(system, world.controller));
+        }
     } catch (const Failure& failure) {
         world.account_failure = failure.diagnostics;
     }
@@ -227,7 +232,7 @@ World observe_world(System& system, const Request& request, const RunState& stat
     if (request.stands_in()) {
         take_out(world.hosts, request.declaration.control_host);
     }
-    if (request.purpose != Purpose::upgrade) {
+    if (request.purpose != Purpose::convert) {
         observe_decider(system, request, state, world);
     }
     world.now = static_cast<std::int64_t>(system.now());
@@ -245,7 +250,7 @@ World observe_world(System& system, const Request& request, const RunState& stat
     auto& controller = world.controller;
     if (state.phase != Phase::change) {
         world.target = target_of_rollback(system, request, state, controller);
-    } else if (request.purpose == Purpose::restart) {
+    } else if (request.purpose != Purpose::converge) {
         world.target = {.before = Config::of(controller.previous()),
                         .after = Config::of(controller.disk),
                         .owned = controller.record.owned,
@@ -275,6 +280,10 @@ World observe_world(System& system, const Request& request, const RunState& stat
     }
     if (state.phase == Phase::change) {
         compare_accounts(system, request, world);
+    }
+    if (state.phase == Phase::change && request.run.upgrades && after.uses_slurmdbd() && !world.has_database_host()) {
+        const auto shown = client_for(system, controller).run({"sacctmgr", "show", "config"}).out;
+        world.database_version = LiveConfig::parse(shown).value("SLURMDBD_VERSION");
     }
     if (state.phase == Phase::change && request.purpose == Purpose::converge && controller.host.duties.started) {
         observe_own_needs(system, request, world);

@@ -2,36 +2,15 @@
 
 #include "cluster/guard/guard.hpp"
 #include "cluster/guard/partition_settings.hpp"
+#include "cluster/plan/complaints.hpp"
 #include "cluster/plan/inventory_checks.hpp"
+#include "cluster/plan/upgrade.hpp"
 #include "slurm/hostlist.hpp"
 
 namespace slurmwright {
 namespace {
 
 constexpr Version first_with_sackd{23, 11};
-
-// Gathers hosts under a sentence with "{hosts}" in it, so that each is said once.
-class Complaints {
-public:
-    void add(const std::string& summary, const std::string& remedy, const Strings& hosts) {
-        append(hosts_[{summary, remedy}], hosts);
-    }
-    void as_errors(Findings& findings) const {
-        for (const auto& [words, hosts] : hosts_) {
-            findings.add({.summary = replace_all(words.first, "{hosts}", shortened(fold_hostlist(hosts))),
-                          .remedy = words.second,
-                          .kind = "refused"});
-        }
-    }
-    void as_warnings(Findings& findings) const {
-        for (const auto& [words, hosts] : hosts_) {
-            findings.warn(replace_all(words.first, "{hosts}", shortened(fold_hostlist(hosts))) + " " + words.second);
-        }
-    }
-
-private:
-    std::map<std::pair<std::string, std::string>, Strings> hosts_;
-};
 
 std::optional<Version> installed_release(const Observation& host, DaemonId daemon) {
     return Version::find_in(host.daemon(daemon).version);
@@ -203,6 +182,8 @@ void check_world(const Request& request, const World& world, Findings& findings)
     if (request.purpose == Purpose::converge) {
         check_hosts(request, world, findings);
         check_versions(request, world, findings);
+    } else if (request.purpose == Purpose::upgrade) {
+        check_upgrade(request, world, findings);
     }
     if (!world.has_controller || !findings.errors.empty()) {
         return;

@@ -129,8 +129,7 @@ private:
         if (may_convert() && !daemon_steps.empty()) {
             schedule_.add(Wave::keys, host, file_steps); // the check needs slurmdbd.conf
             schedule_.add(Wave::upgrade, host, {{CheckConversion{}}});
-            schedule_.add(Wave::backup, host, {{BackUp{}, "if its start will convert it"}});
-            schedule_.add(Wave::after_backup, host, {{EndBackup{}}});
+            schedule_backup_before(seen_.daemon(DaemonId::slurmdbd).version, aim_, host, schedule_);
             schedule_.add(Wave::database, host, daemon_steps);
             return;
         }
@@ -300,6 +299,20 @@ Steps reading_steps(const Reader& reader, bool pushes) {
 }
 
 } // namespace
+
+void schedule_backup_before(const std::string& version, const Aim& aim, const std::string& host, Schedule& schedule) {
+    const auto& controller = aim.controller;
+    const auto& config = controller.state_folder(aim.target.before).has_state ? aim.target.before : aim.target.after;
+    const bool has_state = aim.world.has_controller && controller.state_folder(config).has_state;
+    const auto* reason = schedule.uses(Wave::upgrade) ? "if its start will convert it" : "before the new one starts";
+    schedule.add(Wave::backup, host, {{BackUp{version, aim.world.has_controller && !has_state}, reason}});
+    schedule.add(Wave::after_backup, host, {{EndBackup{}}});
+    if (!schedule.uses(Wave::state_backup) && (has_state || !aim.world.has_controller)) {
+        const auto step = has_state ? BackUpState{config.value("StateSaveLocation"), config.value("SlurmUser"), version}
+                                    : BackUpState{.version = version};
+        schedule.add(Wave::state_backup, has_state ? aim.state.decider : host, {{step, "with the database"}});
+    }
+}
 
 HostDemands schedule_hosts(const Aim& aim, const ControllerMoves& moves, Schedule& schedule, Findings& findings) {
     HostDemands demands;

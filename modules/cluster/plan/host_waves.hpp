@@ -45,4 +45,7 @@ HostDemands schedule_hosts(const Aim& aim, const ControllerMoves& moves, Schedul
 void schedule_last_steps(const Aim& aim, const HostDemands& demands, bool pushes, bool reloads, Schedule& schedule,
                          Findings& findings);
 
+// The backup of the database on `host`, and of the controller's state, before a slurmdbd of `version` starts there.
+void schedule_backup_before(const std::string& version, const Aim& aim, const std::string& host, Schedule& schedule);
+
 } // namespace slurmwright

@@ -102,6 +102,11 @@ std::string state_of_cluster(const RunState& state, const Results& results, cons
     if (state.phase == Phase::roll_back && state.expected.serves) {
         return after_rollback(state, results, verification);
     }
+    if (state.run.upgrades && (state.phase != Phase::change || !results.changed.empty())) {
+        const auto& stopped = state.setback.left_stopped;
+        return fmt::format("The upgrade is unfinished{}. Run the playbook again: it goes on from here.",
+                           stopped.empty() ? fence_note(verification) : ", with " + prose_list(stopped) + " stopped");
+    }
     if (!state.setback.why_it_stays.empty()) {
         return "The new configuration stays, since going back has a price: " +
                replace_all(state.setback.why_it_stays, "Refused: ", "");
@@ -267,7 +272,9 @@ Round next(RunState state, Outcomes outcomes, const Verification& verification) 
     if (!results.halted && state.phase == Phase::change) {
         return closing_round(state, outcomes, verification.summary);
     }
-    return report_round(state, outcomes, state_of_cluster(state, results, verification), true);
+    auto round = report_round(state, outcomes, state_of_cluster(state, results, verification), true);
+    round.rolled_back = state.phase == Phase::roll_back && results.failed.empty() && !verification.fences_remain;
+    return round;
 }
 
 } // namespace slurmwright

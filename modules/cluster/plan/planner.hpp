@@ -22,6 +22,7 @@ struct Plan {
     std::string change = {}; // of the configuration, in words
     Strings busy_restarts = {};
     std::string summary = {}; // of a cluster that needs no step
+    Strings lasting = {};     // what it does that cannot be undone
     Json facts = {};          // of the running controller, for hosts whose copy is stale
 };
 

@@ -20,7 +20,7 @@ Order order_for(Wave wave, Steps steps, bool halts, const std::vector<Wave>& wav
                 .run = state.run,
                 .halts = halts,
                 .after_failure = later_waves(waves, wave, halts)};
-    if (wave == Wave::fence || wave == Wave::controller) {
+    if (wave == Wave::fence || wave == Wave::stop_controller || wave == Wave::controller) {
         order.controller = state.controller;
         order.controller.config_steps.resize(wave == Wave::fence ? state.controller.config_steps.size() : 0);
     } else if (wave == Wave::upgrade) {
@@ -33,6 +33,11 @@ Order order_for(Wave wave, Steps steps, bool halts, const std::vector<Wave>& wav
         order.after_success = {{Wave::nodes}};
     }
     return order;
+}
+
+// In an upgrade, each server is verified before the next. A node or a client fails alone.
+bool stops_at_any_failure(Purpose purpose, Wave wave) {
+    return purpose == Purpose::upgrade ? wave > Wave::check && wave < Wave::first_node : purpose != Purpose::converge;
 }
 
 } // namespace
@@ -98,15 +103,16 @@ std::vector<Assignment> Schedule::assign(const RunState& state, Purpose purpose)
         std::map<std::pair<Steps, bool>, Strings> alike;
         for (const auto& [host, steps] : by_host) {
             const bool ends_run = going_back ? wave == Wave::fence || wave == Wave::controller
-                                             : purpose != Purpose::converge || halts(wave, host);
+                                             : stops_at_any_failure(purpose, wave) || halts(wave, host);
             alike[{steps, ends_run}].push_back(host);
         }
         for (const auto& [shared, hosts] : alike) {
             assignments.push_back({hosts, order_for(wave, shared.first, shared.second, waves, state)});
             if (auto& order = assignments.back().order; going_back && !order.halts) {
                 order.after_failure.clear();
-            } else if (purpose == Purpose::upgrade && wave == Wave::upgrade) {
-                order.unless_due.push_back({Wave::database});
+            } else if (wave == Wave::upgrade) {
+                append(order.unless_due, by_host.size() == 1 ? Withdrawals{{Wave::state_backup, true}} : Withdrawals{});
+                append(order.unless_due, purpose == Purpose::convert ? Withdrawals{{Wave::database}} : Withdrawals{});
             }
         }
     }

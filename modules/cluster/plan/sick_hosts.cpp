@@ -252,11 +252,11 @@ void schedule_unchecked_needs(const Request& request, const World& world,
     }
 }
 
-void schedule_health_checks(const World& world, const std::string& decider, Schedule& schedule) {
+void schedule_health_checks(const World& world, const std::string& decider, Schedule& schedule, Wave wave) {
     for (const auto& seen : world.hosts) {
         for (const auto& host : seen.gets_health_check() ? seen.hosts : Strings{}) {
             if (host != decider && (!seen.faults.empty() || schedule.has_steps_for(host))) {
-                schedule.add(Wave::nodes, host, {{CheckHealth{seen.has_only_commands()}}});
+                schedule.add(wave, host, {{CheckHealth{seen.has_only_commands()}}});
             }
         }
     }

@@ -20,7 +20,8 @@ void schedule_unchecked_needs(const Request& request, const World& world,
                               const std::map<std::string, HostNeeds>& unchecked, Schedule& schedule);
 
 // Last of all on each host that has other steps, or a fault that those of others may mend. The decider checks itself.
-void schedule_health_checks(const World& world, const std::string& decider, Schedule& schedule);
+void schedule_health_checks(const World& world, const std::string& decider, Schedule& schedule,
+                            Wave wave = Wave::nodes);
 
 // Hosts are observed one after another, so one may have missed a slurmctld or slurmdbd that was only starting.
 bool missed_a_server(const World& world);

@@ -48,14 +48,19 @@ WaveTask task_for(Wave wave, const std::string& host) {
         {Wave::stop, {"Stop what must not meet the new controller", "each_host"}},
         {Wave::keys, {"Put keys and files in place", "each_host"}},
         {Wave::upgrade, {"Find out whether slurmdbd will convert the database", "each_host"}},
-        {Wave::backup, {"Stop what would write to the database", "backup"}},
+        {Wave::backup, {"Back up the database", "backup"}},
         {Wave::after_backup, {"Refuse to convert without a backup", "after_backup"}},
+        {Wave::state_backup, {"Back up the controller's state", "one_host", true}},
+        {Wave::stop_backups, {"Stop the backup controllers", "each_host"}},
+        {Wave::stop_controller, {"Stop the controller, whose packages come with those of slurmdbd", "one_host", true}},
+        {Wave::database_packages, {"Install the new packages for slurmdbd", "each_host"}},
         {Wave::database, {"Converge slurmdbd", "each_host"}},
         {Wave::controller, {"Converge the controller", "one_host", true}},
         {Wave::backups, {"Converge the backup controllers", "each_host"}},
         {Wave::first_node, {"Try the change on one node", "one_host", true}},
         {Wave::second_node, {"Try a second node, if the first failed", "one_host", true}},
         {Wave::nodes, {"Converge the nodes", "each_host"}},
+        {Wave::clients, {"Upgrade the clients, and check every host", "each_host"}},
         {Wave::verify, {"Verify the cluster", "verify", true}},
         {Wave::report, {"Fail the hosts that are not as declared", "report"}}};
     const auto& row = rows.at(wave);
@@ -88,6 +93,7 @@ Json plan_steps(const std::vector<Assignment>& assignments) {
                          {"hosts", fold_hostlist(hosts)},
                          {"action", step->name()},
                          {"subject", step->subject()},
+                         {"text", step->text()},
                          {"reason", step->reason}});
     }
     return steps;

@@ -39,6 +39,12 @@ struct World {
     Diagnostics account_failure = {};
     Diagnostics shortfalls = {}; // of memory, cores and devices, against the declaration
     std::int64_t now = 0;
+    Accounts all_accounts = {};        // only for a check of drift
+    std::string database_version = {}; // only for an upgrade, of a slurmdbd outside the play
+
+    [[nodiscard]] bool has_database_host() const {
+        return std::ranges::any_of(hosts, [](const Observation& seen) { return seen.duties.has(DaemonId::slurmdbd); });
+    }
 };
 
 } // namespace slurmwright

@@ -2,6 +2,7 @@
 
 #include "base/diagnostic.hpp"
 #include "cluster/state/records.hpp"
+#include "daemons/package_offer.hpp"
 #include "slurm/hostlist.hpp"
 
 namespace slurmwright {
@@ -58,6 +59,11 @@ struct Observation : HostState {
     Strings site_files = {};        // those whose original the host has on record
     HostState previous = {};        // only for a rollback
 
+    // Only for an upgrade.
+    PackageOffer packages = {};
+    std::map<DaemonId, std::string> stopped = {}; // as in its record
+    std::string oldest_job_release = {};          // of the steps that have outlasted an earlier upgrade
+
     // By Need::text(), those that its variables or its running configuration name. One that is met has no summary.
     std::map<std::string, Diagnostic> needs = {};
     Diagnostics faults = {};                       // that its running daemons have
@@ -75,7 +81,8 @@ struct Observation : HostState {
 };
 SLURMWRIGHT_JSON(Observation, files, daemons, hosts, duties, hostname, hardware, probed, local, copies, stamps,
                  own_files, unevaluated, has_faulty_files, facts, generation, runs_jobs, stray_controller, is_primary,
-                 has_slurm_key, rest_program, slurmdbd_text, site_files, previous, needs, faults, uids, minutes_ahead)
+                 has_slurm_key, rest_program, slurmdbd_text, site_files, previous, needs, faults, uids, minutes_ahead,
+                 packages, stopped, oldest_job_release)
 
 // What a host needs to know of its own observation when it takes an order. The plan never sees it.
 struct HostNote {

@@ -35,9 +35,12 @@ struct RunSettings {
     std::map<DaemonId, std::string> served = {};
     std::string proof_user = default_proof_user; // stands for every ordinary user
     Strings logins = {};                         // a few of those that run sackd
+    bool upgrades = false;                       // so each host notes the daemons that it stops
+    std::string backup_folder = "/var/lib/slurmwright/backups";
+    std::int64_t backups_kept = 3;
 };
 SLURMWRIGHT_JSON(RunSettings, id, play, conf_path, bin_dir, start_timeout, conversion_timeout, generation,
-                 settled_generation, undoing, served, proof_user, logins)
+                 settled_generation, undoing, served, proof_user, logins, upgrades, backup_folder, backups_kept)
 
 // What the controller's steps need beside themselves.
 struct ControllerChange {

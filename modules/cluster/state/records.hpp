@@ -23,8 +23,11 @@ struct HostRecord {
     std::map<std::string, PathState> originals = {}; // what the declared files replaced
     std::string paused_unit = {};                    // the database server, while we have it stopped
     Fields copies = {}; // by path, the digest that each copy of a file of the controller's last had
+    // What an upgrade has stopped and nothing has started since, each with the version that it ran, if that is known.
+    std::map<DaemonId, std::string> stopped = {};
+    Fields old_steps = {}; // the job steps that ran at the last upgrade, each with the version that started it
 };
-SLURMWRIGHT_JSON(HostRecord, generation, daemons, previous, originals, paused_unit, copies)
+SLURMWRIGHT_JSON(HostRecord, generation, daemons, previous, originals, paused_unit, copies, stopped, old_steps)
 
 // What keeps new jobs off the things that a change touches.
 struct Fences {

@@ -28,6 +28,30 @@ std::string read_proof_user(const Entry& options) {
     return name.empty() ? default_proof_user : name;
 }
 
+void read_backup_settings(const Entry& options, RunSettings& run) {
+    const std::string folder = "slurm_accounting_storage_backup_dir";
+    const std::string kept = "slurm_accounting_storage_backup_keep";
+    run.backup_folder = options.text(folder).empty() ? run.backup_folder : options.text(folder);
+    run.backups_kept = as_integer(options[kept]).value_or(run.backups_kept);
+    if (!run.backup_folder.starts_with('/')) {
+        options.error(folder, "must be the absolute path of a folder.");
+    }
+    if (run.backups_kept < 1) {
+        options.error(kept, "must be 1 or more.");
+    }
+}
+
+// The playbook's variable has no prefix.
+std::string read_upgrade_version(const Json& options, Findings& findings) {
+    const Entry entry(options, "", findings);
+    auto version = entry.text("upgrade_version");
+    if (!version.empty() &&
+        (!Version::find_in(version) || version.find_first_not_of("0123456789.") != std::string::npos)) {
+        entry.error("upgrade_version", fmt::format("must be such as 24.11 or 24.11.5, not {}.", describe(version)));
+    }
+    return version;
+}
+
 Duties read_duties(const Entry& options) {
     const Entry enable(options["enable"], options.subject("enable."), options.findings());
     const bool login = contains(options.list("group_names"), options.text("login_only_nodes"));
@@ -70,8 +94,9 @@ ObserveRequest read_observe_request(const Json& options, const std::string& name
     Findings findings;
     const Entry entry(options, prefix, findings);
     ObserveRequest request{.name = name, .conf_path = entry.text("slurm_conf_path")};
-    if (read_purpose(entry) == Purpose::restart) {
+    if (const auto purpose = read_purpose(entry); purpose == Purpose::restart || purpose == Purpose::upgrade) {
         request.whatever_runs = true;
+        request.for_upgrade = purpose == Purpose::upgrade;
         return request;
     }
     request.duties = read_duties(entry);
@@ -146,13 +171,17 @@ Request read_request(const Json& options, const std::string& host, const std::st
     request.on_busy = Json(entry.text("on_busy")).get<OnBusy>();
     request.drain_timeout = as_integer(entry["drain_timeout"]).value_or(0);
     request.decider = {.name = host, .conf_path = request.run.conf_path, .whatever_runs = true};
+    request.run.upgrades = request.decider.for_upgrade = request.purpose == Purpose::upgrade;
+    request.upgrade_version = read_upgrade_version(options, findings);
+    request.proof_job = entry.flag("proof_job");
+    request.run.proof_user = read_proof_user(entry);
+    read_backup_settings(entry, request.run);
     if (request.purpose != Purpose::converge) {
         return request;
     }
     request.declaration = read_declaration(options, prefix, findings);
     request.decider = read_observe_request(options, host.empty() ? request.declaration.control_host : host, prefix);
-    request.proof_job = entry.flag("proof_job");
-    request.run.proof_user = read_proof_user(entry);
+    request.fails_on_drift = entry.flag("fail_on_drift");
     request.run.logins = request.decider.logins;
     request.keys.munge = read_key(entry, "munge_key_b64");
     if (request.keys.munge.empty() && entry.has("munge_key")) {

@@ -14,9 +14,10 @@ namespace slurmwright {
 enum class Purpose {
     converge,
     restart, // every daemon that runs, on the files that it has
-    upgrade, // only back up and convert the accounting database
+    convert, // only back up and convert the accounting database
+    upgrade, // Slurm's packages, under every daemon that runs
 };
-SLURMWRIGHT_JSON_ENUM(Purpose, converge, restart, upgrade)
+SLURMWRIGHT_JSON_ENUM(Purpose, converge, restart, convert, upgrade)
 
 // What to look at on one host.
 struct ObserveRequest {
@@ -34,6 +35,7 @@ struct ObserveRequest {
     bool with_secrets = false;
     bool with_previous = false;
     bool whatever_runs = false; // the daemons that run are the host's duties
+    bool for_upgrade = false;   // and so are those that an upgrade has stopped
     bool with_health = false;
     HostNeeds needs = {}; // as far as its own variables show them
     NeedContext context = {};
@@ -63,6 +65,8 @@ struct Request {
     Strings other_plays = {};                          // that live on the control machine
     bool check_only = false;
     bool proof_job = false;
+    bool fails_on_drift = false;
+    std::string upgrade_version = {}; // the release or version that the packages must bring; empty for any
 
     [[nodiscard]] bool stands_in() const { return contains(declaration.backup_hosts, decider.name); }
 };

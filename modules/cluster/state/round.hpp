@@ -37,9 +37,10 @@ struct Setback {
     bool broke_nodes = false;
     bool conversion_due = false;
     std::string why_it_stays = {}; // in the phase `resume`
+    Strings left_stopped = {};     // by an upgrade: "slurmctld on ctl"
 };
 SLURMWRIGHT_JSON(Setback, diagnostics, unreachable, changed_hosts, lasting, served, reached_controller, broke_nodes,
-                 conversion_due, why_it_stays)
+                 conversion_due, why_it_stays, left_stopped)
 
 // All that a run remembers between two decisions. Ansible carries it, and never looks inside.
 struct RunState {
@@ -106,6 +107,7 @@ struct Round {
     std::vector<Verdict> verdicts = {};
     Strings warnings = {};
     std::string summary = {}; // the last line of a green run
+    bool rolled_back = false; // and verified
 };
 
 } // namespace slurmwright

@@ -161,10 +161,48 @@ SLURMWRIGHT_JSON(CheckShared, path, user)
 
 // On the database host. The site's backup command runs between the last two.
 SLURMWRIGHT_PLAIN_ACTION(CheckConversion, "check_conversion", "find out whether slurmdbd will convert its database")
-SLURMWRIGHT_PLAIN_ACTION(BackUp, "back_up", "back up the database of slurmdbd")
+
+struct BackUp {
+    std::string version = {};    // of the slurmdbd that will convert it
+    bool is_new_cluster = false; // its controller has saved no state
+    SLURMWRIGHT_ACTION(BackUp, "back_up", "back up the database of slurmdbd")
+};
+SLURMWRIGHT_JSON(BackUp, version, is_new_cluster)
+
 SLURMWRIGHT_PLAIN_ACTION(EndBackup, "end_backup", "check the backup, and start what was stopped for it")
 
+// In an upgrade.
+
+struct FetchPackages {
+    std::string version;
+    SLURMWRIGHT_ACTION(FetchPackages, "fetch_packages", "download Slurm's packages")
+};
+SLURMWRIGHT_JSON(FetchPackages, version)
+
+struct InstallPackages {
+    std::string version;
+    std::vector<DaemonId> stops = {}; // first, since a running daemon would load the new plugins
+    SLURMWRIGHT_ACTION(InstallPackages, "install_packages", "upgrade Slurm's packages, with its daemons stopped")
+};
+SLURMWRIGHT_JSON(InstallPackages, version, stops)
+
 // On the controller.
+
+// Without a path, it is the state of the host's own slurmctld, if that has any.
+struct BackUpState {
+    std::string path;
+    std::string user = {};
+    std::string version = {};
+    SLURMWRIGHT_ACTION(BackUpState, "back_up_state", "back up the state of slurmctld")
+};
+SLURMWRIGHT_JSON(BackUpState, path, user, version)
+
+// Their jobs go on. It is a fence, which the verification lifts.
+struct HoldNodes {
+    std::string nodes; // a hostlist
+    SLURMWRIGHT_ACTION(HoldNodes, "hold_nodes", "keep new jobs off the nodes")
+};
+SLURMWRIGHT_JSON(HoldNodes, nodes)
 
 struct WriteConfig {
     std::string path; // as Files names it
@@ -195,12 +233,12 @@ SLURMWRIGHT_PLAIN_ACTION(UpdateAccounts, "converge_accounts", "update QOS, accou
 SLURMWRIGHT_PLAIN_ACTION(LiftFences, "lift_fences", "resume what this role drained")
 SLURMWRIGHT_PLAIN_ACTION(Verify, "verify", "verify the cluster")
 
-using Action =
-    std::variant<MakeFolder, WriteFile, CreateFile, RestoreFile, GiveBack, SetAside, CloseToGroup, WriteFacts,
-                 SetConfServer, AllowConfigless, Enable, Disable, CheckFiles, Start, Restart, Stop, Reconfigure, Await,
-                 MarkShared, CheckShared, CheckConversion, BackUp, EndBackup, WriteConfig, CopyState, RemoveConfig,
-                 KeepRejected, ForgetCluster, Record, StartPrevious, Guard, PrepareAccounts, UpdateAccounts, LiftFences,
-                 Verify, CheckNeeds, CheckHealth, AwaitFile, RetireCopy, NoteCopies>;
+using Action = std::variant<MakeFolder, WriteFile, CreateFile, RestoreFile, GiveBack, SetAside, CloseToGroup,
+                            WriteFacts, SetConfServer, AllowConfigless, Enable, Disable, CheckFiles, Start, Restart,
+                            Stop, Reconfigure, Await, MarkShared, CheckShared, CheckConversion, BackUp, EndBackup,
+                            WriteConfig, CopyState, RemoveConfig, KeepRejected, ForgetCluster, Record, StartPrevious,
+                            Guard, PrepareAccounts, UpdateAccounts, LiftFences, Verify, CheckNeeds, CheckHealth,
+                            AwaitFile, RetireCopy, NoteCopies, FetchPackages, InstallPackages, BackUpState, HoldNodes>;
 
 template <class Kind, class... Kinds>
 concept OneOf = (std::is_same_v<Kind, Kinds> || ...);
@@ -216,7 +254,7 @@ struct Step {
     // Whether taking it may leave the host other than it was. Fences are accounted for by themselves.
     [[nodiscard]] bool changes() const {
         return !is<Await, AwaitFile, CheckFiles, CheckShared, CheckConversion, CheckNeeds, CheckHealth, Guard,
-                   Verify>();
+                   FetchPackages, HoldNodes, Verify>();
     }
     [[nodiscard]] std::string_view name() const;
     // The path or the daemon, or empty.

@@ -116,6 +116,12 @@ openhpc_slurm_accounting_storage_backup_cmd: ""
 openhpc_slurm_accounting_storage_backup_host: "{{ openhpc_slurm_accounting_storage_host }}"
 openhpc_slurm_accounting_storage_backup_become: true
 openhpc_slurm_accounting_storage_backup_timeout: 2700
+openhpc_slurm_accounting_storage_backup_dir: /var/lib/slurmwright/backups
+openhpc_slurm_accounting_storage_backup_keep: 3
+
+# Review
+openhpc_plan_report: ""
+openhpc_fail_on_drift: false
 
 # Packages
 openhpc_packages:

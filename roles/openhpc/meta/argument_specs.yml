@@ -253,7 +253,23 @@ argument_specs:
       openhpc_slurm_accounting_storage_backup_cmd:
         type: str
         default: ""
-        description: Shell text that backs the database up before a newer slurmdbd converts it.
+        description: Shell text that backs the database up before a newer slurmdbd converts it, in place of the role.
+      openhpc_slurm_accounting_storage_backup_dir:
+        type: str
+        default: /var/lib/slurmwright/backups
+        description: Where the role backs up the database and the controller's state, each on its own host.
+      openhpc_slurm_accounting_storage_backup_keep:
+        type: int
+        default: 3
+        description: For how many versions of Slurm those backups are kept.
+      openhpc_plan_report:
+        type: str
+        default: ""
+        description: A path on the Ansible host. The plan is written there, with the endings .json and .md.
+      openhpc_fail_on_drift:
+        type: bool
+        default: false
+        description: Whether check mode fails unless the cluster is as declared.
       openhpc_slurm_accounting_storage_backup_host:
         type: str
         description: Inventory host that runs the backup. Defaults to I(openhpc_slurm_accounting_storage_host).
