@@ -38,7 +38,8 @@ install_compiler() {
 
 install_lab() {
   require_root || return
-  apt_install python3 mmdebstrap debian-archive-keyring systemd-container iproute2 openssh-client procps
+  apt_install python3 mmdebstrap debian-archive-keyring systemd-container iproute2 openssh-client procps \
+    gpg gpg-agent
   # The lab takes its mirror from these lists, which machine images often drop.
   [[ -n $(apt-get indextargets 'Label: Debian') ]] || update_apt_lists
 }
