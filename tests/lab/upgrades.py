@@ -43,6 +43,8 @@ class OldCluster:
     def add_backup_controller(self, host: str) -> None:
         self.site.groups["control"].append(host)
         self.site.vars["openhpc_slurm_backup_control_hosts"] = [host]
+        if self.old == "20.11":  # its slurmd can be told of only one controller
+            self.site.vars["openhpc_configless"] = False
 
     def start(self) -> None:
         """Leaves a job that has ended, one that is held, and one that runs on c0."""
