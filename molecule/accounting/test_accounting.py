@@ -155,6 +155,24 @@ def test_the_upgrade_tasks_alone_back_up_once_and_restart_only_slurmdbd(conversi
     assert (cluster.shared / "backups").read_text() == "inactive\n"
 
 
+def test_without_a_command_the_database_and_the_state_are_backed_up(conversion_is_due, cluster, site, witness, job):
+    ctl, folder = cluster["ctl"], "/var/lib/slurmwright/backups"
+    assert ctl.run(f"ls {folder}/*").returncode != 0
+    older = " ".join(f"2020010{day}T000000Z-before-1{day}.05.1-database.sql.gz" for day in (1, 2, 3))
+    ctl.output(f"mkdir -m 700 {folder} && cd {folder} && touch {older} mine")
+    due = ctl.output("mariadb -N slurm_acct_db", "SELECT version FROM convert_version_table")
+
+    assert leaks(site.deploy(*LOUDLY, tasks=[RUNTIME])) == []
+
+    second, third, dump, state, mine = ctl.output(f"ls {folder}").split()
+    assert [second, third, mine] == [*older.split()[1:], "mine"]
+    assert ctl.output(f"cd {folder} && stat -c %a {dump} {state}").split() == ["600", "600"]
+    assert f"job.{job}/script" in ctl.output(f"tar -tzf {folder}/{state}")
+    ctl.output(f"mariadb -e 'CREATE DATABASE copied' && zcat {folder}/{dump} | mariadb copied")
+    assert ctl.output("mariadb -N copied", "SELECT version FROM convert_version_table") == due
+    assert witness.job_state(job) == "RUNNING"
+
+
 def test_a_busy_database_restarts_nothing(accounting, cluster, site, witness, fault):
     def count(condition):
         query = f"SELECT COUNT(*) FROM information_schema.processlist WHERE {condition}"
@@ -218,3 +236,13 @@ def test_jwt_without_a_key_is_refused(draft, nothing_is_touched):
     draft.vars["openhpc_jwt_enabled"] = True
     draft.vars.pop("openhpc_jwt_key_b64", None)
     assert draft.fail().missing("openhpc_jwt_key_b64") == []
+
+
+def test_a_user_whom_nobody_declared_is_drift(accounting, cluster, site, draft):
+    site.vars["openhpc_accounts"] = [{"name": "Physics", "users": ["ada"]}]
+    site.deploy(tasks=[RUNTIME])
+    draft.vars |= site.vars | {"openhpc_fail_on_drift": True}
+    draft.deploy("--check", tasks=[RUNTIME])
+    cluster["ctl"].output("sacctmgr -i add account stray && sacctmgr -i add user bob account=physics")
+
+    assert draft.fail("--check", tasks=[RUNTIME]).missing("Drift: .*nobody declared", "account stray", "user bob") == []

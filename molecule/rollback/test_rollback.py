@@ -1,3 +1,4 @@
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -36,6 +37,8 @@ def test_a_change_that_breaks_the_controller_is_undone(cluster, site, draft, wit
     assert draft.fail().missing("slurmctld", "jobcomp/lua", ROLLED_BACK) == []
 
     assert "jobcomp.lua" in journal(), "slurmctld never read the change"
+    entry = json.loads(cluster["ctl"].output("tail -n 1 /var/lib/slurmwright/history.jsonl"))
+    assert (entry["ending"], "KillWait" in entry["changes"][0], "lua" in entry["detail"]) == ("rolled_back", True, True)
     assert slurm_conf(cluster) == before
     assert (witness.live("KillWait"), witness.live("HASH_VAL")) == (live, "Match")
     assert witness.serving_nodes() == ["c0", "c1"]

@@ -130,8 +130,7 @@ struct DatabaseServer {
     std::string password = "first password";
     int schema = 0; // 0 while it has no tables
     bool busy = false;
-    bool wants_backup = false; // the site has a backup command, so a conversion without one is harm
-    bool backed_up = false;
+    bool backed_up = false; // by the site's command
     bool knows_cluster = false;
 };
 

@@ -36,6 +36,8 @@ const Pairs& recorded_settings(const Release& release) {
     return settings;
 }
 
+const Strings copying_programs{"mysqldump", "gzip", "tar", "du"};
+
 class Client {
 public:
     Client(Cluster& cluster, Machine& machine, const Command& command)
@@ -81,6 +83,9 @@ private:
         }
         if (name == "mariadb") {
             return query_database();
+        }
+        if (contains(copying_programs, name)) {
+            return copy();
         }
         if (name == "slurmd" && has("-C")) {
             return printed(fmt::format("NodeName={0} CPUs={1} Boards=1 SocketsPerBoard=1 CoresPerSocket={1} "
@@ -135,6 +140,15 @@ private:
                                             : failed("unmunge: Error: Invalid credential", 14);
     }
 
+    // A copy holds only the schema of the database at that time.
+    Output copy() {
+        linger(words_[0] == "mysqldump" ? 3 : 0);
+        if (auto* file = cluster_.file(machine_, command_.output_file); file != nullptr && !cut_off_) {
+            file->body = body_of(fmt::format("schema {}", cluster_.database.schema));
+        }
+        return printed(words_[0] == "du" ? "4096\t.\n" : "\n-- Dump completed\n");
+    }
+
     Output query_database() {
         const auto& database = cluster_.database;
         if (!contains(command_.private_file, fmt::format("password=\"{}\"", database.password))) {
@@ -144,7 +158,7 @@ private:
             const bool alters = machine_[Program::slurmdbd].activity == Activity::converting;
             return printed(alters || (database.busy && !contains(command_.input, "alter")) ? "1\n" : "0\n");
         }
-        if (command_.input == "select 1") {
+        if (command_.input == "select 1" || contains(command_.input, "data_length")) {
             return printed("1\n");
         }
         if (!contains(command_.input, "convert_version_table")) {
@@ -420,7 +434,8 @@ private:
 
 bool has_program(const Machine& machine, std::string_view name) {
     static const Strings everywhere{"munge", "unmunge", "scontrol", "squeue", "sacctmgr", "journalctl", "systemctl"};
-    return contains(everywhere, name) || (name == "mariadb" && machine[Program::slurmdbd].installed) ||
+    return contains(everywhere, name) || contains(copying_programs, name) ||
+           (name == "mariadb" && machine[Program::slurmdbd].installed) ||
            std::ranges::any_of(machine.services,
                                [&](const Service& one) { return one.installed && one.name() == name; });
 }

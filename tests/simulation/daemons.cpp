@@ -140,7 +140,11 @@ void Cluster::start_slurmdbd(Machine& machine, Service& service) {
         return retry(machine, service, "wrong-password", 5);
     }
     if (service.activity == Activity::starting && database.schema != 0 && database.schema < release->schema) {
-        if (database.wants_backup && !database.backed_up) {
+        const bool has_dump = std::ranges::any_of(machine.disk, [&](const auto& file) {
+            return file.first.ends_with("-database.sql.gz") &&
+                   *file.second.body == fmt::format("schema {}", database.schema);
+        });
+        if (!database.backed_up && !has_dump) {
             harm.emplace_back("the database was converted without a backup");
         }
         machine.journal.push_back({now, service.program, "pre-converting job table for hpc\n"});

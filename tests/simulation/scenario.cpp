@@ -68,7 +68,6 @@ void remove_node(Scenario& s) {
 void age_database(Scenario& s) {
     stop_daemon(s, s.before.database_host, Program::slurmdbd);
     s.cluster.database.schema = s.cluster.release->older_schema;
-    s.cluster.database.wants_backup = true;
     auto& body = s.cluster.file(s.cluster[s.before.database_host], "/var/lib/slurmwright/host.json")->body;
     auto record = Json::parse(*body);
     record.at("daemons").at("slurmdbd").at("version") = s.cluster.release->older_version;
@@ -146,6 +145,12 @@ const std::vector<Kind>& kinds() {
         {"slurmdbd.conf", [](Scenario& s) { s.after.database_config["PurgeJobAfter"] = "12months"; }, with_accounting},
         {"a busy database", [](Scenario& s) { s.cluster.database.busy = s.restarts_nothing = true; }, with_accounting},
         {"a conversion", age_database, with_accounting},
+        {"a conversion with no backup command",
+         [](Scenario& s) {
+             age_database(s);
+             s.backup = Backup::none;
+         },
+         with_accounting},
         {"a conversion whose backup fails",
          [](Scenario& s) {
              age_database(s);
