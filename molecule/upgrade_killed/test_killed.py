@@ -24,11 +24,12 @@ def test_an_upgrade_that_is_killed_at_each_stage_goes_on(cluster, witness):
     old.site.config["SlurmctldTimeout"] = 6  # so that a backup which was left running would take over
     old.start()
     schema, takeovers = old.schema(), witness.follow_journal("ctl2", "slurmctld")
+    log = f"journalctl -t slurmwright --since=@{cluster['ctl'].output('date +%s.%6N')}"
 
     for host, words in STAGES:
 
         def has_begun(host=host, words=words):
-            return words in cluster[host].output("journalctl -t slurmwright")
+            return words in cluster[host].output(log)
 
         assert not has_begun()
         assert old.site.play(playbook=PLAYBOOK, kill_when=has_begun).rc is None, words
