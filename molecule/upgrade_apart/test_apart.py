@@ -48,14 +48,35 @@ def a_slow_conversion_shows_progress_and_a_node_fails_alone(old, cluster, witnes
 
     assert play.missing(r"converting for \d+ s", "apt-get on c0 could not install", "slurmd runs again") == []
     assert play.count("failed") == {"c0": 1}
-    assert old.installed() == {"db": old.new, "ctl": old.new, "c0": old.old}
+    assert old.installed() == {"db": old.new, "ctl": old.new, "c0": old.old, "login": old.new}
     assert (witness.serving_nodes(), witness.job_state(old.jobs["running"])) == (["ctl"], "RUNNING")
     cluster["c0"].output(f"rm {BROKEN_DPKG}")
 
 
+def the_documented_way_back_works(old, cluster, witness, first_schema):
+    backups = "/var/lib/slurmwright/backups"
+    witness.cancel_all_jobs()
+    for host in cluster:
+        host.output("for unit in slurmctld slurmdbd slurmd sackd; do systemctl stop $unit || :; done")
+    old.install_older_slurm()
+    cluster["db"].output("mariadb -e 'drop database slurm_acct_db; create database slurm_acct_db'")
+    cluster["db"].output(f"zcat $(ls {backups}/*database.sql.gz | head -n 1) | mariadb slurm_acct_db")
+    cluster["ctl"].output(f"cd /srv/shared/state && rm -r ./* && tar -xzf $(ls {backups}/*state.tar.gz | tail -n 1)")
+
+    old.site.deploy()
+
+    assert (old.running(), old.schema()) == ({old.old}, first_schema)
+    assert (witness.job_state(old.jobs["held"]), old.accounted()[old.jobs["ended"]]) == ("PENDING", "COMPLETED")
+    assert witness.serving_nodes() == ["c0", "ctl"]
+
+
 def test_an_upgrade_with_the_database_apart(cluster, witness):
     old = OldCluster(cluster, ["c0", "ctl"], database="db")
+    old.site.groups["login"] = ["login"]
+    if not cluster.image.is_before_trixie:
+        old.site.vars |= {"openhpc_login_only_nodes": "login", "openhpc_login_sackd": True}
     old.start()
+    first_schema = old.schema()
     on_controller = witness.start_job("-w ctl")
     refusals_change_nothing(old, cluster, witness)
     a_backup_command_that_fails_leaves_the_old_cluster_running(old)
@@ -66,4 +87,6 @@ def test_an_upgrade_with_the_database_apart(cluster, witness):
 
     assert witness.started_since(before) == {("c0", "slurmd")}
     assert witness.job_state(on_controller) == "RUNNING"
+    assert witness.run_on("c0", origin="login") == ["c0"]
     old.assert_upgraded_with_every_job()
+    the_documented_way_back_works(old, cluster, witness, first_schema)

@@ -24,6 +24,7 @@ class OldCluster:
     def __init__(self, cluster: Cluster, nodes: Sequence[str], database: str = "ctl") -> None:
         self.cluster, self.database, self.witness = cluster, cluster[database], Witness(cluster)
         self.old_suite, self.new_suite, self.old, self.new = STEPS[cluster.image.suite]
+        self.packages = [*PACKAGES, "slurm-wlm-mysql-plugin", *([] if cluster.image.is_before_trixie else ["sackd"])]
         self.jobs: dict[str, str] = {}
         self.site = Site(cluster, nodes)
         self.site.tasks = [RUNTIME]
@@ -49,7 +50,7 @@ class OldCluster:
     def start(self) -> None:
         """Leaves a job that has ended, one that is held, and one that runs on c0."""
         if self.old_suite != self.cluster.image.suite:
-            self._install_older_slurm()
+            self.install_older_slurm()
         self.database.output("systemctl start mariadb", timeout=120)
         grant = f"grant all on slurm_acct_db.* to slurm@localhost identified by '{PASSWORD}'"
         self.database.output("mariadb", f"create database slurm_acct_db; {grant}")
@@ -60,11 +61,12 @@ class OldCluster:
             "running": self.witness.start_job("-w c0", JOB),
         }
         wait_until(lambda: self.accounted().get(self.jobs["ended"]) == "COMPLETED", "the job to reach accounting")
-        sackd = () if self.cluster.image.is_before_trixie else ("sackd",)
-        offer(self.cluster, download(self.cluster.image, [*PACKAGES, "slurm-wlm-mysql-plugin", *sackd], self.new_suite))
+        offer(self.cluster, download(self.cluster.image, self.packages, self.new_suite))
 
-    def _install_older_slurm(self) -> None:
-        offer(self.cluster, download(self.cluster.image, PACKAGES, self.old_suite), "older")
+    def install_older_slurm(self) -> None:
+        if not (self.cluster.shared / "older").exists():
+            packages = PACKAGES if self.cluster.image.is_before_trixie else self.packages
+            offer(self.cluster, download(self.cluster.image, packages, self.old_suite), "older")
         apt = "DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 apt-get --yes --allow-downgrades"
         script = f"{apt} install --no-install-recommends /srv/shared/older/*.deb && systemctl daemon-reload"
         with ThreadPoolExecutor() as pool:
