@@ -12,6 +12,7 @@ Release: 1
 Summary: None
 License: None
 BuildArch: noarch
+Provides: /bin/sh
 %description
 %files
 %post

@@ -9,9 +9,6 @@
 namespace slurmwright {
 namespace {
 
-// How a later run knows our drains from an admin's.
-const std::string fence_reason = "Slurmwright: held for a configuration change";
-
 void raise_fences(const SlurmClient& client, ControllerState& state, const Order& order,
                   const std::vector<Hazard>& hazards, const std::string& partition_state) {
     Strings nodes;

@@ -118,10 +118,17 @@ Daemon HostWork::daemon(DaemonId id) const {
 void HostWork::record(const Daemon& daemon, const Answer& answer, std::optional<LoadedConfig> loaded) {
     const auto version = daemon.version();
     const bool has_file = daemon.spec.source == Source::own_file && daemon.spec.is_slurm;
+    if (!loaded) {
+        loaded = daemon.on_disk(Version::find_in(version).value_or(newest_known));
+        // A reconfigure may have met other files than it was meant to, as when their rollback failed.
+        if (const auto& known = lookup(record_.daemons, daemon.spec.id);
+            daemon.spec.source == Source::served && known.invocation == daemon.unit.invocation) {
+            loaded->at_start = known.loaded.at_start;
+        }
+    }
     record_.daemons[daemon.spec.id] = {daemon.unit.invocation,
                                        {daemon.unit.pid, answer.boot_time},
-                                       loaded ? std::move(*loaded)
-                                              : daemon.on_disk(Version::find_in(version).value_or(newest_known)),
+                                       std::move(*loaded),
                                        version,
                                        has_file ? keep_file(system_, daemon.own_file()) : PathState{},
                                        copies_digest(daemon)};

@@ -67,7 +67,9 @@ NodeReport await_planned_nodes(const SlurmClient& client, const RunState& state,
     found.outcome.changed |= !report.resumed.empty();
     auto record = load_cluster_record(client.system());
     restore_partition_states(client, record);
-    if (!record.fences.empty() && may_lift(record.fences, state.run, state.controller)) {
+    const bool lifts = may_lift(record.fences, state.run, state.controller);
+    record.fences.take_in_strays(report.nodes);
+    if (lifts && !record.fences.empty()) {
         wait.required = results.halted ? Strings{} : wait.required;
         std::ranges::copy_if(without(record.fences.nodes, failed), std::back_inserter(wait.optional),
                              [&](const std::string& name) { return lookup(report.nodes, name).responds(); });

@@ -109,6 +109,7 @@ void ask_cluster(System& system, ControllerState& state, bool with_nodes) {
         if (with_nodes) {
             state.nodes = client.nodes();
             add_hidden_nodes(state, *files);
+            state.record.fences.take_in_strays(state.nodes);
         }
         state.partition_fields = client.partitions();
         state.partitions = states_of(state.partition_fields);

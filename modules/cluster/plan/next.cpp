@@ -33,7 +33,7 @@ std::string nodes_that_served(const RunState& state, const Results& results) {
     // A host that failed before anything was done there still has its slurmd.
     auto touched = results.changed;
     append(touched, results.broken);
-    append(touched, results.unreachable);
+    append(touched, without(results.unreachable, Results(state.unobserved).failed));
     const auto untouched = without(results.failed, sorted_unique(touched));
     auto out_of_service = without(results.failed, untouched);
     append(out_of_service, listed_hosts(expected.started));

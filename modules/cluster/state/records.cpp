@@ -4,6 +4,18 @@
 
 namespace slurmwright {
 
+void Fences::take_in_strays(const LiveNodes& live) {
+    if (!empty()) {
+        return;
+    }
+    for (const auto& [name, node] : live) {
+        if (node.reason == fence_reason && node.is("DRAIN")) {
+            nodes.push_back(name);
+            renewed_at = 0;
+        }
+    }
+}
+
 void to_json(Json& json, const Deliveries& deliveries) {
     json = {{"copied", fold_hostlist(deliveries.copied)}, {"shared", fold_hostlist(deliveries.shared)}};
 }

@@ -29,6 +29,9 @@ struct HostRecord {
 };
 SLURMWRIGHT_JSON(HostRecord, generation, daemons, previous, originals, paused_unit, copies, stopped, old_steps)
 
+// How a later run knows our drains from an admin's.
+inline const std::string fence_reason = "Slurmwright: held for a configuration change";
+
 // What keeps new jobs off the things that a change touches.
 struct Fences {
     // A play that is killed cannot say so. One that waits for jobs renews its fences every few seconds.
@@ -46,6 +49,8 @@ struct Fences {
         return !empty() && renewed_at > 0 &&
                (contains(other_plays, play) || std::abs(now - renewed_at) < lease_seconds);
     }
+    // A state that comes from a backup, or has outlived the record, can hold drains of ours that no run would lift.
+    void take_in_strays(const LiveNodes& live);
     // Changes whenever the owner shows a sign of life.
     [[nodiscard]] std::string lease() const { return fmt::format("{}@{}", owner, renewed_at); }
 };
