@@ -1,3 +1,4 @@
+#include "cluster/observe/ssh_access.hpp"
 #include "cluster/run.hpp"
 #include "diagnose/report.hpp"
 #include "main/modules.hpp"
@@ -6,6 +7,16 @@
 namespace slurmwright {
 namespace {
 
+void show_pam_change(Call& call, const Step& step) {
+    const auto* restriction = std::get_if<RestrictLogins>(&step.action);
+    try {
+        call.add_diff(call.host + ":" + sshd_pam_path, read_tail(call.system, sshd_pam_path, 0, largest_file),
+                      restriction != nullptr ? restricted_pam_text(call.system, restriction->admins)
+                                             : unrestricted_pam_text(call.system));
+    } catch (const Failure&) { // NOLINT(bugprone-empty-catch): the step reports it, after those that come before
+    }
+}
+
 // The plan shows the controller's files. Only this host knows how its own differ.
 void show_drift(Call& call, const Order& order) {
     for (const auto& step : call.diff ? order.steps : Steps{}) {
@@ -13,6 +24,8 @@ void show_drift(Call& call, const Order& order) {
             call.add_diff(call.host + ":" + write->path,
                           mask_secret_values(read_tail(call.system, write->path, 0, largest_file)),
                           mask_secret_values(write->content.text()));
+        } else if (step.is<RestrictLogins, OpenLogins>()) {
+            show_pam_change(call, step);
         }
     }
 }

@@ -30,6 +30,24 @@ options:
     description: Who stands for every ordinary user in the checks.
     type: str
     default: nobody
+  pam_slurm_adopt:
+    description: Whether only admins, and users with a job there, log in to a compute node.
+    type: raw
+  pam_admin_users:
+    description: The users who log in without a job.
+    type: raw
+  pam_admin_groups:
+    description: The groups whose members do. Unset, they are sudo, wheel and admin.
+    type: raw
+  logrotate:
+    description: Whether logs that no other file of logrotate covers are rotated.
+    type: raw
+  connection:
+    description: 'For the role: the plugin through which Ansible reaches the host.'
+    type: str
+  connection_user:
+    description: 'For the role: the user that it was told to connect as.'
+    type: str
   logins:
     description: 'For the role: a few of the hosts that run sackd.'
     type: list

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +21,10 @@ DUTIES = [
     "login_only_nodes",
     "login_sackd",
     "proof_user",
+    "pam_slurm_adopt",
+    "pam_admin_users",
+    "pam_admin_groups",
+    "logrotate",
     "slurm_conf_path",
     "bin_dir",
 ]
@@ -153,6 +158,7 @@ class Variables:
                 except AnsibleError as error:  # some values only the controller can evaluate
                     if name == "files":
                         options["unevaluated"] = str(error)
+        options |= self._connection()
         groups = list(self.raw["group_names"])
         if isinstance(options.get("nodegroups"), list):
             # A host's arguments must not grow with the cluster.
@@ -162,6 +168,13 @@ class Variables:
                 if isinstance(group, Mapping) and f"{options.get('cluster_name')}_{group.get('name')}" in groups
             ]
         return options | self._logins(options) | {"group_names": groups, "detect_gpus": bool(self._own_templates())}
+
+    def _connection(self) -> dict[str, Any]:
+        connection = self._action._connection
+        options = {"connection": connection.transport}
+        with contextlib.suppress(AnsibleError, KeyError):  # not every plugin has a user
+            options["connection_user"] = connection.get_option("remote_user")
+        return options
 
     def _logins(self, options: dict[str, Any]) -> dict[str, Any]:
         return {"logins": list(self.raw["groups"].get(str(options.get("login_only_nodes")), []))[:MOST_LOGINS]}

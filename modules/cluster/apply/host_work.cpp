@@ -38,7 +38,8 @@ HostWork::HostWork(System& system, const Order& order, const OrderContext& conte
     }
     record_.generation = run.generation;
     for (const auto& [id, was] : context.note.daemons) {
-        record_.previous.daemons.emplace(id, DaemonState{.running = was.running,
+        record_.previous.daemons.emplace(id, DaemonState{.enabled = was.enabled,
+                                                         .running = was.running,
                                                          .loaded = was.loaded,
                                                          .answers = was.answers,
                                                          .busy = was.busy,
@@ -57,7 +58,9 @@ HostWork::HostWork(System& system, const Order& order, const OrderContext& conte
 void HostWork::take(const Step& step) {
     spdlog::info("{}: {}", step.text(), step.reason);
     // Said first, since a step that fails may have done part of its work. These know better by themselves.
-    result_.outcome.changed |= step.changes() && !step.is<WriteFacts, BackUp, EndBackup, BackUpState>();
+    result_.outcome.changed |=
+        step.changes() &&
+        !step.is<WriteFacts, BackUp, EndBackup, BackUpState, RetireSlurmd, RestrictLogins, UpdateRotation>();
     std::visit(
         [&](const auto& action) {
             if constexpr (requires { this->apply(action); }) {

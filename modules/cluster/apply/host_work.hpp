@@ -50,6 +50,10 @@ private:
     void apply(const Stop& step);
     void apply(const Reconfigure& step);
     void apply(const Await& step);
+    void apply(const RetireSlurmd& step);
+    void apply(const RestrictLogins& step);
+    void apply(const OpenLogins& step);
+    void apply(const UpdateRotation& step);
     void apply(const MarkShared& step);
     void apply(const CheckShared& step);
     void apply(const KeepRejected& step);

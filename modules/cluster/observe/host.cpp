@@ -1,7 +1,10 @@
 #include "cluster/observe/host.hpp"
 
 #include "cluster/observe/host_files.hpp"
+#include "cluster/observe/log_rotation.hpp"
 #include "cluster/observe/records.hpp"
+#include "cluster/observe/slurmd_origin.hpp"
+#include "cluster/observe/ssh_access.hpp"
 #include "daemons/installed.hpp"
 #include "daemons/packages.hpp"
 #include "daemons/unit_options.hpp"
@@ -155,6 +158,23 @@ std::string oldest_job_release(System& system, const HostRecord& record) {
     return versions.empty() ? "" : std::ranges::min(versions);
 }
 
+// What lies around the daemons: whose slurmd this is, who may log in, and what rotates the logs.
+void observe_surroundings(System& system, const ObserveRequest& request, const HostRecord& record,
+                          const std::map<std::string, Unit>& units, Observation& seen) {
+    const auto daemon = [&](DaemonId id) {
+        return Daemon(system, id, {.conf_path = request.conf_path, .node = request.name}, units.at(name_of(id)));
+    };
+    seen.slurmd_origin = observe_slurmd_origin(daemon(DaemonId::slurmd), record, seen);
+    if (request.ssh && !request.with_previous) {
+        seen.ssh = observe_ssh_access(daemon(DaemonId::slurmd), *request.ssh,
+                                      seen.duties.has(DaemonId::slurmd) && !seen.duties.has(DaemonId::slurmctld));
+        std::vector<Daemon> daemons;
+        std::ranges::transform(seen.duties.daemons, std::back_inserter(daemons), daemon);
+        seen.rotation = observe_log_rotation(system, daemons);
+        seen.rotation.declared = request.logrotate;
+    }
+}
+
 } // namespace
 
 Strings job_steps(System& system) {
@@ -269,6 +289,7 @@ Observed observe_host(System& system, const ObserveRequest& request) {
     }
     seen.minutes_ahead = request.sent_at > 0 ? minutes_between(request.sent_at, observed.note.observed_at) : 0;
     seen.runs_jobs = (seen.duties.has(DaemonId::slurmd) || seen.duties.has(DaemonId::sackd)) && has_job_steps(system);
+    observe_surroundings(system, request, record, units, seen);
     observed.note.daemons = seen.daemons;
     return observed;
 }

@@ -6,6 +6,7 @@
 #include "cluster/observe/host_files.hpp"
 #include "cluster/observe/records.hpp"
 #include "cluster/plan/next.hpp"
+#include "cluster/plan/removed_nodes.hpp"
 #include "cluster/plan/sick_hosts.hpp"
 #include "cluster/plan/target.hpp"
 #include "daemons/installed.hpp"
@@ -39,6 +40,7 @@ void observe_decider(System& system, const Request& request, const RunState& sta
     if (earlier && request.stands_in()) { // the request has the primary's variables
         own.duties = earlier->duties;
         own.own_files = earlier->own_files;
+        own.logrotate = earlier->rotation.declared;
     }
     const auto duties = own.duties;
     if (!own.whatever_runs && !duties.has(DaemonId::slurmctld)) {
@@ -288,6 +290,7 @@ World observe_world(System& system, const Request& request, const RunState& stat
     if (state.phase == Phase::change && request.purpose == Purpose::converge && controller.host.duties.started) {
         observe_own_needs(system, request, world);
         doubt_munge_keys(world);
+        foresee_removed_nodes(request, world);
     }
     if (world.target.before.empty() && controller.host.duties.started && !controller.state_folder(after).has_state) {
         world.running_elsewhere = running_elsewhere(system, world);

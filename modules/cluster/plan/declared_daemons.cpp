@@ -123,8 +123,12 @@ HostState declared_slurmd(const Aim& aim, const Observation& seen, const std::st
     const auto& now = seen.daemon(DaemonId::slurmd);
     const auto* node = aim.node_for(seen, host);
     if (node == nullptr && seen.duties.started) {
+        const auto& was = seen.previous.daemon(DaemonId::slurmd);
+        if (!aim.going_back()) { // see removed_nodes.cpp
+            return {};
+        }
         auto daemon = off_duty("it is no node of the cluster");
-        daemon.enabled = now.enabled;
+        daemon.enabled = now.enabled && was.enabled;
         return {.daemons = {{DaemonId::slurmd, daemon}}};
     }
     const auto name = node != nullptr ? node->name : "";

@@ -6,8 +6,11 @@
 #include "cluster/plan/delivery.hpp"
 #include "cluster/plan/diff.hpp"
 #include "cluster/plan/host_waves.hpp"
+#include "cluster/plan/log_rotation.hpp"
 #include "cluster/plan/next.hpp"
+#include "cluster/plan/removed_nodes.hpp"
 #include "cluster/plan/sick_hosts.hpp"
+#include "cluster/plan/ssh_access.hpp"
 #include "cluster/plan/wanted_state.hpp"
 #include "slurm/accounting.hpp"
 #include "slurm/host_names.hpp"
@@ -392,6 +395,9 @@ Plan make_plan(const Request& request, const World& world, RunState state, Findi
     }
     schedule_last_steps(aim, demands, has_step<Reconfigure>(of_controller),
                         has_step<Start, Restart, Reconfigure>(of_controller), schedule, findings);
+    schedule_removed_nodes(aim, schedule, findings);
+    schedule_log_rotation(aim, schedule, findings);
+    append(plan.state.faults, schedule_ssh_access(aim, schedule, findings));
 
     auto& last_steps = plan.state.expected.steps;
     const auto& fences = world.controller.record.fences;

@@ -59,6 +59,14 @@ bool Schedule::has_steps_for(const std::string& host) const {
            std::ranges::any_of(steps_, [&](const auto& wave) { return wave.second.contains(host); });
 }
 
+Steps Schedule::steps_of(const std::string& host) const {
+    auto steps = lookup(first_, host);
+    for (const auto& [wave, by_host] : steps_) {
+        append(steps, lookup(by_host, host));
+    }
+    return steps;
+}
+
 void Schedule::place_first_steps() {
     for (const auto& [host, first] : first_) {
         auto wave = Wave::nodes;

@@ -20,6 +20,7 @@ public:
 
     [[nodiscard]] bool uses(Wave wave) const { return steps_.contains(wave); }
     [[nodiscard]] bool has_steps_for(const std::string& host) const;
+    [[nodiscard]] Steps steps_of(const std::string& host) const;
     [[nodiscard]] bool empty() const { return steps_.empty() && first_.empty(); }
     [[nodiscard]] std::vector<Assignment> assign(const RunState& state, Purpose purpose) &&;
 

@@ -1,6 +1,7 @@
 #include "cluster/plan/target.hpp"
 
 #include "cluster/guard/changes.hpp"
+#include "cluster/plan/log_rotation.hpp"
 #include "cluster/plan/narrow.hpp"
 #include "slurm/host_names.hpp"
 
@@ -140,6 +141,7 @@ Target declared_target(const Request& request, const World& world, Config before
         }
         target.access = rendering.access;
         target.withheld = rendering.withheld;
+        append(target.withheld, withheld_rotations(world, target.before));
     }
     const auto choose = [&](const std::string& name, const std::string& given, const std::string& present) {
         const bool has_key = present.size() >= shortest_key;

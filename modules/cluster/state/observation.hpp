@@ -1,7 +1,10 @@
 #pragma once
 
 #include "base/diagnostic.hpp"
+#include "cluster/state/logrotate.hpp"
 #include "cluster/state/records.hpp"
+#include "cluster/state/slurmd_origin.hpp"
+#include "cluster/state/ssh_access.hpp"
 #include "daemons/package_offer.hpp"
 #include "slurm/hostlist.hpp"
 
@@ -70,6 +73,10 @@ struct Observation : HostState {
     std::map<std::string, std::int64_t> uids = {}; // of those who are or may become SlurmUser
     std::int64_t minutes_ahead = 0;                // of the control machine's clock
 
+    SlurmdOrigin slurmd_origin = {};
+    SshAccess ssh = {};
+    LogRotation rotation = {};
+
     [[nodiscard]] std::string hostname_of(const std::string& host) const {
         return hostname.empty() ? short_name(host) : hostname;
     }
@@ -82,7 +89,7 @@ struct Observation : HostState {
 SLURMWRIGHT_JSON(Observation, files, daemons, hosts, duties, hostname, hardware, probed, local, copies, stamps,
                  own_files, unevaluated, has_faulty_files, facts, generation, runs_jobs, stray_controller, is_primary,
                  has_slurm_key, rest_program, slurmdbd_text, site_files, previous, needs, faults, uids, minutes_ahead,
-                 packages, stopped, oldest_job_release)
+                 packages, stopped, oldest_job_release, slurmd_origin, ssh, rotation)
 
 // What a host needs to know of its own observation when it takes an order. The plan never sees it.
 struct HostNote {

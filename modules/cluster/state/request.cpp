@@ -100,6 +100,10 @@ ObserveRequest read_observe_request(const Json& options, const std::string& name
         return request;
     }
     request.duties = read_duties(entry);
+    if (read_purpose(entry) == Purpose::converge) {
+        request.ssh = read_ssh_rules(options, prefix);
+        request.logrotate = entry.text("logrotate").empty() ? "" : entry.flag("logrotate") ? "on" : "off";
+    }
     findings.throw_errors();
     request.own_files = read_site_files(entry, "files");
     request.unevaluated = findings.errors.empty() ? entry.text("unevaluated") : findings.errors[0].summary;

@@ -40,7 +40,9 @@ struct ObserveRequest {
     HostNeeds needs = {}; // as far as its own variables show them
     NeedContext context = {};
     Strings logins = {};
-    double sent_at = 0; // by the control machine's clock
+    double sent_at = 0;               // by the control machine's clock
+    std::optional<SshRules> ssh = {}; // only for a run that converges
+    std::string logrotate = {};       // as LogRotation::declared
 };
 
 // From the host's own variables. Faults in those that declare the cluster are the plan's to report.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/path_state.hpp"
+#include "cluster/state/ssh_access.hpp"
 #include "daemons/daemon_spec.hpp"
 #include "health/needs.hpp"
 
@@ -144,6 +145,32 @@ struct CheckHealth {
 };
 SLURMWRIGHT_JSON(CheckHealth, has_only_commands)
 
+// The next four go by what the host has when their turn comes.
+
+struct RetireSlurmd {
+    bool was_running = false; // when the run began: one that is no longer in slurm.conf may exit by itself
+    SLURMWRIGHT_ACTION(RetireSlurmd, "retire_slurmd", "stop and disable slurmd")
+};
+SLURMWRIGHT_JSON(RetireSlurmd, was_running)
+
+struct RestrictLogins {
+    std::string path;
+    Admins admins = {};
+    bool has_slurmd = true; // it runs, so the module can be tried
+    SLURMWRIGHT_ACTION(RestrictLogins, "restrict_logins", "put pam_slurm_adopt into {}")
+};
+SLURMWRIGHT_JSON(RestrictLogins, path, admins, has_slurmd)
+
+SLURMWRIGHT_PATH_ACTION(OpenLogins, "open_logins", "take pam_slurm_adopt out of {}")
+
+struct UpdateRotation {
+    std::string path;
+    std::vector<DaemonId> daemons = {}; // whose logs it is for
+    Strings except = {};
+    SLURMWRIGHT_ACTION(UpdateRotation, "update_rotation", "update {}")
+};
+SLURMWRIGHT_JSON(UpdateRotation, path, daemons, except)
+
 // The primary leaves the run's id in the state folder, and a backup must find it there.
 struct MarkShared {
     std::string path;
@@ -233,12 +260,13 @@ SLURMWRIGHT_PLAIN_ACTION(UpdateAccounts, "converge_accounts", "update QOS, accou
 SLURMWRIGHT_PLAIN_ACTION(LiftFences, "lift_fences", "resume what this role drained")
 SLURMWRIGHT_PLAIN_ACTION(Verify, "verify", "verify the cluster")
 
-using Action = std::variant<MakeFolder, WriteFile, CreateFile, RestoreFile, GiveBack, SetAside, CloseToGroup,
-                            WriteFacts, SetConfServer, AllowConfigless, Enable, Disable, CheckFiles, Start, Restart,
-                            Stop, Reconfigure, Await, MarkShared, CheckShared, CheckConversion, BackUp, EndBackup,
-                            WriteConfig, CopyState, RemoveConfig, KeepRejected, ForgetCluster, Record, StartPrevious,
-                            Guard, PrepareAccounts, UpdateAccounts, LiftFences, Verify, CheckNeeds, CheckHealth,
-                            AwaitFile, RetireCopy, NoteCopies, FetchPackages, InstallPackages, BackUpState, HoldNodes>;
+using Action =
+    std::variant<MakeFolder, WriteFile, CreateFile, RestoreFile, GiveBack, SetAside, CloseToGroup, WriteFacts,
+                 SetConfServer, AllowConfigless, Enable, Disable, CheckFiles, Start, Restart, Stop, Reconfigure, Await,
+                 MarkShared, CheckShared, CheckConversion, BackUp, EndBackup, WriteConfig, CopyState, RemoveConfig,
+                 KeepRejected, ForgetCluster, Record, StartPrevious, Guard, PrepareAccounts, UpdateAccounts, LiftFences,
+                 Verify, CheckNeeds, CheckHealth, AwaitFile, RetireCopy, NoteCopies, FetchPackages, InstallPackages,
+                 BackUpState, HoldNodes, RetireSlurmd, RestrictLogins, OpenLogins, UpdateRotation>;
 
 template <class Kind, class... Kinds>
 concept OneOf = (std::is_same_v<Kind, Kinds> || ...);

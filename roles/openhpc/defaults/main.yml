@@ -33,6 +33,12 @@ openhpc_force_slurmdspooldir_change: false
 openhpc_proof_job: true
 openhpc_proof_user: nobody
 
+# Logins to compute nodes, and logs
+openhpc_pam_slurm_adopt: false
+openhpc_pam_admin_users: []
+openhpc_pam_admin_groups: [sudo, wheel, admin]
+openhpc_logrotate:
+
 # Keys
 openhpc_munge_key_b64:
 openhpc_slurm_key_b64:

@@ -16,7 +16,9 @@ argument_specs:
         description: C(ClusterName), and the prefix of each nodegroup's inventory group.
       openhpc_enable:
         type: dict
-        description: What this host does. A missing key is false, and a false one stops and removes nothing.
+        description: >-
+          What this host does. A missing key is false, and a false one stops and removes nothing, except for the slurmd
+          of a node that has left the cluster.
         options:
           control: {type: bool, description: The host runs slurmctld.}
           batch: {type: bool, description: The host runs slurmd.}
@@ -34,6 +36,25 @@ argument_specs:
         elements: str
         default: []
         description: The backup controllers' inventory names, in order. They share the state folder with the primary.
+      openhpc_pam_slurm_adopt:
+        type: bool
+        default: false
+        description: Only admins, and users with a job there, log in to a compute node. Needs C(PrologFlags=Contain).
+      openhpc_pam_admin_users:
+        type: list
+        elements: str
+        default: []
+        description: The users who log in without a job, beside root and the user that Ansible connects as.
+      openhpc_pam_admin_groups:
+        type: list
+        elements: str
+        default: [sudo, wheel, admin]
+        description: The groups whose members log in without a job.
+      openhpc_logrotate:
+        type: bool
+        description: >-
+          Rotate the logs that no other file of logrotate covers. Unset, that leaves out those that a cluster had when
+          it was taken over.
       openhpc_login_sackd:
         type: bool
         default: false

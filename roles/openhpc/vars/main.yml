@@ -24,10 +24,14 @@ _openhpc_duty_flags:
   runtime: "{{ openhpc_enable.runtime | default(false, true) | bool }}"
   database: "{{ openhpc_enable.database | default(false, true) | bool }}"
 _openhpc_duties: "{{ _openhpc_duty_flags | dict2items | selectattr('value') | map(attribute='key') | list }}"
+_openhpc_adopts_logins: >-
+  {{ openhpc_pam_slurm_adopt | default(false, true) | bool and openhpc_login_only_nodes not in group_names
+     and 'control' not in _openhpc_duties and 'database' not in _openhpc_duties }}
 
 ohpc_slurm_packages:
   control: [ohpc-slurm-server, slurm-slurmctld-ohpc, slurm-example-configs-ohpc]
-  batch: [ohpc-base-compute, ohpc-slurm-client]
+  batch: >-
+    {{ ['ohpc-base-compute', 'ohpc-slurm-client'] + (['slurm-pam_slurm-ohpc'] if _openhpc_adopts_logins | bool else []) }}
   runtime: >-
     {{ ['slurm-ohpc', 'munge', 'slurm-slurmd-ohpc', 'slurm-example-configs-ohpc']
        + (['lmod-ohpc'] if openhpc_module_system_install | bool else []) }}
@@ -36,7 +40,7 @@ ohpc_slurm_packages:
   rest: [slurm-slurmrestd-ohpc]
 _openhpc_debian_packages:
   control: [slurmctld, "{{ _openhpc_debian_jwt_packages }}"]
-  batch: [slurmd]
+  batch: [slurmd, "{{ ['libpam-slurm-adopt'] if _openhpc_adopts_logins | bool else [] }}"]
   runtime: [munge, slurm-client]
   database: [slurmdbd, "{{ _openhpc_debian_jwt_packages }}"]
   login: [sackd]
