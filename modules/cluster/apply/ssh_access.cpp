@@ -49,23 +49,31 @@ Diagnostic failed_trial(std::string cause, const TrialLogin::Result& result, std
             .kind = "pam_trial"};
 }
 
-// Those who got in before must still get in. `ordinary_user` must get an answer from the module, whatever it is.
-void check_logins(const TrialLogin& login, const Strings& admins, const std::string& ordinary_user) {
+void check_admins_get_in(const TrialLogin& login, const Strings& admins) {
     for (const auto& user : admins) {
         if (const auto result = login.as(user); !result.got_in) {
             throw Failure(failed_trial(fmt::format("{} could no longer have logged in", user), result,
                                        fmt::format("Look for what is unusual in {}.", sshd_pam_path)));
         }
     }
-    if (ordinary_user.empty()) {
-        return;
+}
+
+// An ordinary user must get an answer from the module, whatever it is. sshd turns away one who has no shell before it
+// asks PAM, so the account `sync`, which has one everywhere, may have to stand in.
+void check_module_answers(const TrialLogin& login, const std::string& ordinary_user, const std::string& host) {
+    for (const auto& user : Strings{ordinary_user, "sync"}) {
+        const auto result = login.as(user);
+        if (result.got_in || contains(result.said, "denied by pam_slurm_adopt") ||
+            contains(result.said, "No Slurm jobs")) {
+            return;
+        }
+        if (!contains(result.said, "not allowed because") && !contains(result.said, "Invalid user")) {
+            throw Failure(failed_trial("the module cannot be loaded or cannot read slurm.conf, so no user would get in",
+                                       result, "Install the PAM module of the same Slurm version as slurmd."));
+        }
     }
-    if (const auto result = login.as(ordinary_user); !result.got_in &&
-                                                     !contains(result.said, "denied by pam_slurm_adopt") &&
-                                                     !contains(result.said, "No Slurm jobs")) {
-        throw Failure(failed_trial("the module cannot be loaded or cannot read slurm.conf, so no user would get in",
-                                   result, "Install the PAM module of the same Slurm version as slurmd."));
-    }
+    spdlog::warn("pam_slurm_adopt was not tried for an ordinary user on {}, since {} has no shell there.", host,
+                 ordinary_user);
 }
 
 } // namespace
@@ -94,13 +102,14 @@ void HostWork::apply(const RestrictLogins& step) {
                 context_.host, shortened(before.said));
         }
     }
-    const auto& user = order_.run.proof_user;
-    const bool can_ask_module = step.has_slurmd && !admins.empty() && system_.user_id(user).has_value();
     keep_previous(step.path);
     const auto path = system_.real_path(step.path);
     write_file(system_, path, text);
     try {
-        check_logins(login, admins, can_ask_module ? user : "");
+        check_admins_get_in(login, admins);
+        if (step.has_slurmd && !admins.empty()) {
+            check_module_answers(login, order_.run.proof_user, context_.host);
+        }
     } catch (const Failure&) {
         write_file(system_, path, old);
         throw;

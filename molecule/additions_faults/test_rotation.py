@@ -1,0 +1,59 @@
+import pytest
+
+from lab.logins import ROTATION_FILE
+
+LOG = "/var/log/hpc/c0.log"
+SITE_FILE = "/etc/logrotate.d/site"
+SITE_RULE = "/var/log/hpc/*.log\n{\n  missingok\n}\n"
+
+
+def rotates(host):
+    """How many rules logrotate has for the log. It must find no fault with its files."""
+    said = host.output("logrotate --debug /etc/logrotate.conf 2>&1")
+    assert "error" not in said
+    return said.count(f"considering log {LOG}")
+
+
+@pytest.fixture(autouse=True)
+def with_a_log(site):
+    site.ensure(lambda it: it.config.update(SlurmdLogFile="/var/log/hpc/%h.log"))
+
+
+def test_ours_gives_way_to_a_file_of_the_site_and_comes_back(cluster, site, draft):
+    draft.vars["openhpc_files"] = {SITE_FILE: SITE_RULE}
+    for declaration, has_ours in ((draft, False), (site, True)):
+        declaration.deploy()
+        assert (rotates(cluster["c0"]), cluster["c0"].run(f"test -e {ROTATION_FILE}").returncode == 0) == (1, has_ours)
+        assert declaration.deploy().changed == 0
+
+
+def test_it_can_be_switched_off(cluster, site, draft):
+    draft.vars["openhpc_logrotate"] = "no"
+    assert draft.deploy("--check").changed > 0
+    assert rotates(cluster["c0"]) == 1
+    draft.deploy()
+    assert rotates(cluster["c0"]) == 0
+    site.deploy()
+    assert rotates(cluster["c0"]) == 1
+
+
+def test_a_folder_that_has_become_insecure(cluster, site, fault):
+    fault("c0", "chgrp adm /var/log/hpc; chmod 775 /var/log/hpc", "chmod 755 /var/log/hpc")
+    site.deploy()
+    cluster["c0"].output(f"rm -f {LOG}.*; logrotate --force {ROTATION_FILE}; test -s {LOG}.1")
+
+
+def test_a_host_without_logrotate_is_named(cluster, site, fault):
+    fault("c0", f"rm {ROTATION_FILE}; mv /usr/sbin/logrotate /root", "mv /root/logrotate /usr/sbin")
+    assert site.deploy().missing("Nothing rotates /var/log/hpc/%h.log on c0") == []
+    assert cluster["c0"].run(f"test -e {ROTATION_FILE}").returncode == 1
+
+
+def test_a_takeover_adds_none_until_it_is_asked_for(cluster, site, draft):
+    for host in cluster:
+        host.output(f"rm -rf /var/lib/slurmwright {ROTATION_FILE}")
+    site.deploy()
+    assert (site.deploy().changed, rotates(cluster["c0"])) == (0, 0)
+    site.vars["openhpc_logrotate"] = True
+    site.deploy()
+    assert rotates(cluster["c0"]) == 1
