@@ -19,6 +19,11 @@ done
 usermod --append --groups sudo sue
 usermod --append --groups audit ida
 echo 'deploy ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/deploy
+# From OpenSSH 9.8, a few logins that are turned away shut out their address for a while.
+if sshd -T | grep -q ^persourcepenalties; then
+  echo 'PerSourcePenalties no' >/etc/ssh/sshd_config.d/no-penalties.conf
+  systemctl restart ssh
+fi
 """
 
 

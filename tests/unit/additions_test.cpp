@@ -59,7 +59,8 @@ TEST_CASE("our PAM lines come and go without touching the site's, and each jump 
                          "session optional pam_motd.so\n"};
     std::mt19937 random(16); // NOLINT(cert-msc32-c,cert-msc51-cpp)
     for (int round = 0; round < 300; ++round) {
-        const auto text = random_text(random, pieces, 8) + "account required pam_time.so" + (round % 2 == 0 ? "\n" : "");
+        const auto text =
+            random_text(random, pieces, 8) + "account required pam_time.so" + (round % 2 == 0 ? "\n" : "");
         Admins admins{.groups = {"domain admins"}, .of_ansible = {"deploy"}};
         if (const auto name = random_text(random, {"a", " ", "\n", "#", "\\", "]", ":", "-"}, 4); fits_pam_line(name)) {
             admins.users = {name};
@@ -102,7 +103,8 @@ TEST_CASE("the rules for logins are read as people type them") {
     CHECK(rules.restricted);
     CHECK(rules.admins == Admins{{"ada", "bob"}, {"admin", "sudo", "wheel"}});
     for (const auto* name : {"a\nb", "%wheel", "a#", "a:b", "a\\"}) {
-        CHECK(read_ssh_rules({{"pam_slurm_adopt", 1}, {"pam_admin_groups", Json::array({name})}}, "").mistakes.size() == 1);
+        CHECK(read_ssh_rules({{"pam_slurm_adopt", 1}, {"pam_admin_groups", Json::array({name})}}, "").mistakes.size() ==
+              1);
     }
     CHECK(read_ssh_rules({{"pam_slurm_adopt", "maybe"}}, "").mistakes.size() == 1);
 }
