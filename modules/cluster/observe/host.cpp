@@ -165,7 +165,7 @@ void observe_surroundings(System& system, const ObserveRequest& request, const H
         return Daemon(system, id, {.conf_path = request.conf_path, .node = request.name}, units.at(name_of(id)));
     };
     seen.slurmd_origin = observe_slurmd_origin(daemon(DaemonId::slurmd), record, seen);
-    if (request.ssh && !request.with_previous) {
+    if (!request.with_previous) {
         seen.ssh = observe_ssh_access(daemon(DaemonId::slurmd), *request.ssh,
                                       seen.duties.has(DaemonId::slurmd) && !seen.duties.has(DaemonId::slurmctld));
         std::vector<Daemon> daemons;
@@ -289,7 +289,9 @@ Observed observe_host(System& system, const ObserveRequest& request) {
     }
     seen.minutes_ahead = request.sent_at > 0 ? minutes_between(request.sent_at, observed.note.observed_at) : 0;
     seen.runs_jobs = (seen.duties.has(DaemonId::slurmd) || seen.duties.has(DaemonId::sackd)) && has_job_steps(system);
-    observe_surroundings(system, request, record, units, seen);
+    if (request.ssh) {
+        observe_surroundings(system, request, record, units, seen);
+    }
     observed.note.daemons = seen.daemons;
     return observed;
 }

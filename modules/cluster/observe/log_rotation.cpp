@@ -2,6 +2,7 @@
 
 #include "base/coerce.hpp"
 #include "slurm/accounting.hpp"
+#include "slurm/entry.hpp"
 #include "system/files.hpp"
 
 namespace slurmwright {
@@ -43,7 +44,11 @@ std::string su_for_log(System& system, const std::string& path, const std::strin
     const auto folder = system.stat(folder_of(path));
     const auto group = std::string(split(folder.owner, ':').back());
     const bool is_insecure = (folder.mode & others_write) != 0 || ((folder.mode & group_write) != 0 && group != "root");
-    return is_insecure && fits_logrotate_file("/" + writer + group) ? fmt::format(R"("{}" "{}")", writer, group) : "";
+    if (!is_insecure || !is_plain_name(writer)) {
+        return "";
+    }
+    // Not every logrotate takes a name in quotes.
+    return fmt::format("{} {}", writer, is_plain_name(group) ? group : split(folder.ids, ':').back());
 }
 
 struct HostLog {

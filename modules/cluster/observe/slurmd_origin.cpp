@@ -12,7 +12,6 @@ SlurmdOrigin observe_slurmd_origin(const Daemon& slurmd, const HostRecord& recor
     }
     const bool is_duty = seen.duties.has(DaemonId::slurmd);
     const auto arguments = slurmd.arguments();
-    const auto& config = slurmd.config(Config::Depth::settings);
     origin.runs_jobs = is_duty ? seen.runs_jobs : has_job_steps(slurmd.system);
     origin.is_dynamic = has_short_option(arguments, 'Z') ||
                         std::ranges::any_of(arguments, [](const std::string& word) { return word.starts_with("-F"); });
@@ -20,9 +19,13 @@ SlurmdOrigin observe_slurmd_origin(const Daemon& slurmd, const HostRecord& recor
     if (const auto node = option_value(arguments, "-N"); node != slurmd.expected.node) {
         origin.node = node;
     }
-    origin.conf_server = option_value(arguments, "--conf-server");
-    origin.cluster = config.empty() ? "" : config.value("ClusterName");
-    origin.controller = config.controllers.empty() ? "" : config.controllers[0];
+    try {
+        const auto& config = slurmd.config(Config::Depth::settings);
+        origin.cluster = config.empty() ? "" : config.value("ClusterName");
+        origin.controller = config.controllers.empty() ? "" : config.controllers[0];
+        origin.conf_server = option_value(arguments, "--conf-server");
+    } catch (const Failure&) { // NOLINT(bugprone-empty-catch): it is then not known to be ours, and stays
+    }
     origin.serves_commands =
         !is_duty && seen.duties.runtime && seen.local.path.empty() && !slurmd.system.find_program("sbatch").empty();
     return origin;

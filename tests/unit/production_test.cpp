@@ -130,7 +130,7 @@ TEST_CASE("pam_slurm_adopt goes only on compute nodes, and needs the extern step
 TEST_CASE("the logs of a file of logrotate are found, and no path in its scripts or options") {
     const std::string text = "# /a\nweekly\ninclude /etc/more\n\n/b \"/c d\"\n  '/e' /f\\ g # /h\n{\n  olddir /i\n"
                              "  postrotate\n/bin/j\n}\n/bin/k\n  endscript\n}\n/l/*.log{\n}\n";
-    const auto file = parse_logrotate_file(GENERATE_COPY(text, replace_all(text, "\n", "\r\n")));
+    const auto file = parse_logrotate_file(replace_all(text, "\n", GENERATE("\n", "\r\n")));
     CHECK(file.patterns == Strings{"/b", "/c d", "/e", "/f g", "/l/*.log"});
     CHECK(file.includes == Strings{"/etc/more"});
 }

@@ -21,13 +21,13 @@ def packaged_pam_file(cluster, site):
     text = cluster["c0"].output(f"cat {PAM_FILE}")
     set_up_users(site)
     cluster["ctl"].output("install -d -m 1777 '/var/log/open to all'")
-    site.tasks = [RUNTIME]
     site.config.update(LOGS, PrologFlags="Contain")
     site.vars["openhpc_enable"]["batch"] = "{{ 'hpc_compute' in group_names }}"
     site.vars["openhpc_pam_slurm_adopt"] = "Yes"
     site.vars["openhpc_pam_admin_users"] = "oscar"
     site.vars["openhpc_pam_admin_groups"] = "sudo, wheel, audit"
     site.deploy()
+    site.tasks = [RUNTIME]
     return text
 
 

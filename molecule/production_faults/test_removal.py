@@ -38,3 +38,16 @@ def test_a_false_flag_alone_stops_nothing(draft, witness):
     draft.host_vars["c0"]["openhpc_enable"] = {"runtime": True}
     draft.deploy()
     assert slurmd_of_c0(witness) == (True, "enabled")
+
+
+def test_it_stays_while_steps_of_a_lost_job_run(cluster, site, draft, witness):
+    witness.start_job("-w c0 --no-requeue", "sleep 3600")
+    draft.groups |= {"hpc_compute": ["ctl"], "spare": ["c0"]}
+    draft.vars["openhpc_on_busy"] = "force"
+    assert draft.deploy().missing("steps of a job still run") == []
+    assert slurmd_of_c0(witness)[1] == "enabled"
+    # A slurmstepd goes on trying to report to a controller that no longer knows it.
+    cluster["c0"].output("kill -KILL $(ps -o pid= -C slurmstepd,sleep)")
+    draft.deploy()
+    assert slurmd_of_c0(witness) == (False, "disabled")
+    site.deploy()

@@ -1,5 +1,6 @@
 import pytest
 
+from lab import wait_until
 from lab.logins import ROTATION_FILE
 
 LOG = "/var/log/hpc/c0.log"
@@ -57,3 +58,26 @@ def test_a_takeover_adds_none_until_it_is_asked_for(cluster, site, draft):
     site.vars["openhpc_logrotate"] = True
     site.deploy()
     assert rotates(cluster["c0"]) == 1
+
+
+def test_the_logs_of_the_controller_and_of_slurmdbd(cluster, site):
+    ctl = cluster["ctl"]
+    ctl.output("systemctl start mariadb", "", 120)
+    ctl.output("mariadb", "CREATE DATABASE slurm_acct_db; GRANT ALL ON *.* TO slurm@ctl IDENTIFIED BY 'secret';")
+    ctl.output("mariadb", "GRANT ALL ON *.* TO slurm@localhost IDENTIFIED BY 'secret';")
+    ctl.output("install -d -g slurm -m 775 /var/log/daemons")
+    site.vars["openhpc_enable"]["database"] = "{{ inventory_hostname == 'ctl' }}"
+    site.config["SlurmctldLogFile"] = "/var/log/daemons/slurmctld.log"
+    site.vars |= {
+        "openhpc_slurm_accounting_storage_type": "accounting_storage/slurmdbd",
+        "openhpc_slurmdbd_mysql_host": "localhost",
+        "openhpc_slurmdbd_mysql_password": "secret",
+        "openhpc_slurmdbd_config": {"LogFile": "/var/log/daemons/slurmdbd.log"},
+    }
+    site.deploy()
+    assert site.deploy().changed == 0
+    ctl.output(f"logrotate --force {ROTATION_FILE}")
+    for daemon in ("slurmctld", "slurmdbd"):
+        log = f"/var/log/daemons/{daemon}.log"
+        reopened = f"test -s {log}.1 && ls -l /proc/$(systemctl show --value -p MainPID {daemon})/fd | grep {log}$"
+        wait_until(lambda: ctl.run(reopened).returncode == 0, f"{daemon} to open its new log")  # noqa: B023

@@ -1,5 +1,5 @@
 ---
-# What the scenario `additions` covers, when things go wrong or change under it.
+# What the scenario `production` covers, when things go wrong or change under it.
 platforms:
   - {name: ctl, groups: [control, hpc_compute]}
   - {name: c0, groups: [hpc_compute]}
