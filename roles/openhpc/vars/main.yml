@@ -31,7 +31,8 @@ _openhpc_adopts_logins: >-
 ohpc_slurm_packages:
   control: [ohpc-slurm-server, slurm-slurmctld-ohpc, slurm-example-configs-ohpc]
   batch: >-
-    {{ ['ohpc-base-compute', 'ohpc-slurm-client'] + (['slurm-pam_slurm-ohpc'] if _openhpc_adopts_logins | bool else []) }}
+    {{ ['ohpc-base-compute', 'ohpc-slurm-client']
+       + (['slurm-pam_slurm-ohpc'] if _openhpc_adopts_logins | bool else []) }}
   runtime: >-
     {{ ['slurm-ohpc', 'munge', 'slurm-slurmd-ohpc', 'slurm-example-configs-ohpc']
        + (['lmod-ohpc'] if openhpc_module_system_install | bool else []) }}
