@@ -98,8 +98,8 @@ LogrotateFile parse_logrotate_file(std::string_view text) {
             in_script = true;
         } else if (in_block) {
             in_block = !line.starts_with('}');
-        } else if (keyword == "include") {
-            file.includes.emplace_back(trim(line.substr(std::min(line.size(), line.find_first_of("/~")))));
+        } else if (keyword == "include" && contains(line, "/")) {
+            file.includes.push_back(line.substr(line.find('/')));
         } else if (contains("/~\"'{", line.substr(0, 1))) {
             append(file.patterns, logrotate_words(line, in_block));
             in_block = in_block && !line.ends_with('}');
