@@ -85,13 +85,14 @@ void foresee_removed_nodes(const Request& request, World& world) {
         if (!seen.slurmd_origin.serves_commands) {
             continue;
         }
-        const auto stays = std::ranges::stable_partition(
-            seen.hosts, [&](const std::string& host) { return has_left_cluster(request, world, seen, host); });
-        if (stays.begin() != seen.hosts.begin()) {
+        const auto stays = std::stable_partition(seen.hosts.begin(), seen.hosts.end(), [&](const std::string& host) {
+            return has_left_cluster(request, world, seen, host);
+        });
+        if (stays != seen.hosts.begin()) {
             removed.push_back(seen);
-            removed.back().hosts.assign(seen.hosts.begin(), stays.begin());
+            removed.back().hosts.assign(seen.hosts.begin(), stays);
             removed.back().local.path = request.run.conf_path;
-            seen.hosts.erase(seen.hosts.begin(), stays.begin());
+            seen.hosts.erase(seen.hosts.begin(), stays);
         }
     }
     std::erase_if(world.hosts, [](const Observation& seen) { return seen.hosts.empty(); });
