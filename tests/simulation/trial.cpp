@@ -212,12 +212,6 @@ private:
                 unknown.push_back(name);
             }
         }
-        // No play waits for a host that it reports as unreachable: that may be down for good.
-        for (const auto& diagnostic : report.diagnostics) {
-            std::erase_if(unknown, [&](const std::string& name) {
-                return diagnostic.kind == "unreachable" && contains(diagnostic.hosts, name);
-            });
-        }
         note("the play ended well before these nodes had registered again", unknown);
     }
 
