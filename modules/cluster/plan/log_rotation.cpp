@@ -5,7 +5,7 @@
 namespace slurmwright {
 namespace {
 
-const std::string withheld_rotation_prefix = "the rotation of ";
+const std::string withheld_rotation_prefix = "logrotate:";
 
 Strings logs_left_to_site(const Aim& aim) {
     Strings logs;
