@@ -89,8 +89,10 @@ private:
     // Nodes with their partitions, the best first.
     [[nodiscard]] Pairs idle_places() const {
         std::vector<std::tuple<bool, bool, std::string, std::string>> ranked;
+        const bool reserves = !request_.reservation.empty();
         for (const auto& [node, way] : gentlest_ways(client_.partitions())) {
-            if (way.open && why_not_idle(lookup(nodes_, node)).empty() && !lookup(nodes_, node).is("PLANNED") &&
+            if (way.open && why_not_idle(lookup(nodes_, node), reserves, reserves).empty() &&
+                (reserves || !lookup(nodes_, node).is("PLANNED")) &&
                 !std::ranges::binary_search(request_.avoided, node)) {
                 ranked.emplace_back(!std::ranges::binary_search(request_.preferred, node), !way.usual, node,
                                     way.partition);
@@ -124,6 +126,9 @@ private:
                                  "--nodelist=" + node, "--time=1", "--deadline=now+3minutes", "--nice=1000000",
                                  "--no-requeue", "--output=/dev/null", "--chdir=/tmp"},
                                 Seconds(30));
+        if (!request_.reservation.empty()) {
+            submit.argv.push_back("--reservation=" + request_.reservation);
+        }
         submit.input = proof_script;
         submit.environment["SLURMWRIGHT_BIN"] = folder_of(system_.find_program("sbatch"));
         submit.environment["SLURMWRIGHT_PATIENCE"] = fmt::format("{:.0f}", patience_.count());

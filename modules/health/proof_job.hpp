@@ -11,8 +11,9 @@ inline const std::string proof_job_name = "slurmwright-proof";
 struct ProofRequest {
     std::string user;
     std::string conf_path;
-    Strings preferred = {}; // nodes, sorted
-    Strings avoided = {};   // sorted
+    Strings preferred = {};       // nodes, sorted
+    Strings avoided = {};         // sorted
+    std::string reservation = {}; // to run in, which holds every node that is not avoided
 };
 
 struct Proof {

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "upkeep/maintain/plan_state.hpp"
+
+// Whose turn it is.
+namespace slurmwright::maintain {
+
+enum class Ending { not_yet, nothing_left, deadline, too_many_failures, no_room };
+
+struct Turn {
+    Strings start = {}; // drained and empty
+    Strings drain = {}; // one that is empty can start only after another look, since a job may get in first
+    Strings lift = {};
+    Strings passed_over = {}; // of those lifted
+    Ending ending = Ending::not_yet;
+};
+
+Turn plan_turn(const Run& run, const Look& look);
+
+// Enters the turn's drains in the record.
+void note_drains(Run& run, const Turn& turn, std::int64_t now);
+
+// The nodes that we drained and never touched, whichever run did.
+Strings waiting_nodes(const Look& look);
+
+} // namespace slurmwright::maintain
