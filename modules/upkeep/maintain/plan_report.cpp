@@ -9,6 +9,10 @@ namespace {
 std::string span_text(std::int64_t seconds) {
     constexpr std::int64_t minute = 60;
     constexpr std::int64_t hour = 3600;
+    constexpr std::int64_t day = 86400;
+    if (seconds >= 4 * day) {
+        return fmt::format("{} days", seconds / day);
+    }
     if (seconds < 2 * minute) {
         return fmt::format("{} s", seconds);
     }

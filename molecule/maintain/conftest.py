@@ -1,0 +1,1 @@
+from maintain.fixtures import maintenance, three_nodes  # noqa: F401
