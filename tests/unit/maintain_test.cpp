@@ -39,13 +39,13 @@ struct Site {
 
     Turn step() {
         auto turn = plan_turn(run, look());
+        note_drains(run, turn, look());
         for (const auto& name : turn.lift) {
             set(name, "IDLE");
         }
         for (const auto& name : turn.drain) {
             set(name, "IDLE+DRAIN", waiting_reason);
         }
-        note_drains(run, turn, now);
         return turn;
     }
     void finish(const std::string& name, Stage stage = Stage::done) {
@@ -102,6 +102,24 @@ TEST_CASE("maintain: the node whose jobs end first is drained, and gives way to 
     const auto turn = site.step();
     CHECK(turn.lift == Strings{"c2"});
     CHECK(turn.drain == Strings{"c0"});
+}
+
+TEST_CASE("maintain: a drain moves to another node only while none of its jobs ends") {
+    Site site("c[0-1]");
+    for (const auto* name : {"c1", "c1", "c1", "c0", "c0"}) {
+        site.add_job(name);
+    }
+    site.begin();
+    CHECK(site.step().drain == Strings{"c0"});
+    site.now += 50;
+    site.jobs.pop_back();
+    site.step();
+    site.now += 50;
+    CHECK(site.step().lift.empty());
+    site.now += 50;
+    const auto turn = site.step();
+    CHECK(turn.lift == Strings{"c0"});
+    CHECK(turn.drain == Strings{"c1"});
 }
 
 TEST_CASE("maintain: one node goes first alone, and so does the controller's") {

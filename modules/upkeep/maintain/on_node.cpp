@@ -7,7 +7,7 @@ namespace slurmwright::maintain {
 namespace {
 
 // In the order in which they need each other.
-constexpr std::array watched_daemons{DaemonId::slurmdbd, DaemonId::slurmctld, DaemonId::slurmd};
+constexpr std::array watched_daemons{DaemonId::munge, DaemonId::slurmdbd, DaemonId::slurmctld, DaemonId::slurmd};
 
 Config config_here(System& system, const HostCheck& check) {
     try {
@@ -25,7 +25,7 @@ void await_end_of_boot(System& system) {
 void await_daemon(System& system, DaemonId id, const HostCheck& check, bool has_rebooted) {
     Daemon daemon(system, id, {.conf_path = check.conf_path, .node = check.name});
     const LogMark mark(daemon, daemon.unit.started_at > 0 ? daemon.unit.started_at : system.now());
-    const bool is_stopped = daemon.unit.state == "inactive" && !daemon.unit.has_job && !daemon.unit.skipped;
+    const bool is_stopped = daemon.unit.state == "inactive" && !daemon.unit.has_job;
     if (is_stopped && !has_rebooted) {
         throw Failure(Diagnostic{.summary = fmt::format("{} is not running on {{hosts}}.", daemon.spec.unit),
                                  .cause = "it was stopped, and the tasks did not start it",

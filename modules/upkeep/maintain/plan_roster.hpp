@@ -10,7 +10,7 @@ struct SeenHost {
     std::string host;          // in the inventory
     std::string hostname = {}; // empty if it could not be read
     std::string node = {};     // that its slurmd is told to be
-    Strings daemons = {};      // of Slurm's, those that run
+    Strings daemons = {};      // those that run
     std::string recipe = {};
     Diagnostics faults = {}; // in its variables, or why it could not be read
 };

@@ -24,11 +24,12 @@ struct NodeRecord {
     std::int64_t since = 0;         // when it came to that stage
     bool serves_cluster = false;    // its host also runs slurmctld or slurmdbd
     bool drained_by_others = false; // when its turn began
-    std::int64_t drained_at = 0;
-    std::int64_t passed_over = 0; // how often its drain was lifted to try another node
+    std::size_t jobs = 0;           // at the last look
+    std::int64_t moved_at = 0;      // when it was drained, or last lost a job
+    std::int64_t passed_over = 0;   // how often its drain was lifted to try another node
     Diagnostics faults = {};
 };
-SLURMWRIGHT_JSON(NodeRecord, name, host, recipe, stage, since, serves_cluster, drained_by_others, drained_at,
+SLURMWRIGHT_JSON(NodeRecord, name, host, recipe, stage, since, serves_cluster, drained_by_others, jobs, moved_at,
                  passed_over, faults)
 
 struct Limits {

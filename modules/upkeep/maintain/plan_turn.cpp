@@ -1,5 +1,7 @@
 #include "upkeep/maintain/plan_turn.hpp"
 
+#include <boost/range/adaptor/reversed.hpp>
+
 namespace slurmwright::maintain {
 namespace {
 
@@ -26,7 +28,7 @@ public:
             return std::ranges::find(order, look.standing(node->name)) - order.begin();
         });
         std::ranges::stable_sort(draining_, {}, [&](const NodeRecord* node) {
-            return std::pair(look.empty_by(node->name), node->drained_at);
+            return std::pair(look.empty_by(node->name), node->moved_at);
         });
         std::ranges::stable_sort(busy_, {}, [&](const NodeRecord* node) {
             const auto end = look.empty_by(node->name);
@@ -56,7 +58,7 @@ public:
             return {.ending = Ending::deadline};
         }
         if (!is_at_work) {
-            move_a_stalled_drain();
+            move_stalled_drains();
         }
         // While empty nodes are still in line, they will need the places.
         for (auto next = busy_.begin(); has_taken_all && !is_overdue && next != busy_.end() && has_room(); ++next) {
@@ -141,17 +143,17 @@ private:
     }
 
     // Long jobs may hold every place, while short ones keep the other nodes from ever emptying by themselves.
-    // Only one drain moves, since a node that is let go fills up again.
-    void move_a_stalled_drain() {
-        if (has_room() || draining_.empty() || busy_.empty()) {
-            return;
-        }
-        const auto& slowest = *draining_.back();
-        const auto patience = patience_with(slowest);
-        if (look_.now - std::max(run_.progress_at, slowest.drained_at) >= patience &&
-            look_.empty_by(slowest.name) - look_.now > patience) {
-            turn_.passed_over.push_back(slowest.name);
-            lift_slowest();
+    void move_stalled_drains() {
+        const auto others = busy_.size() - std::min(busy_.size(), run_.limits.out - std::min(out_, run_.limits.out));
+        for (const auto* node : boost::adaptors::reverse(draining_)) {
+            const auto patience = patience_with(*node);
+            if (turn_.passed_over.size() < others && lookup(look_.jobs_on, node->name).size() >= node->jobs &&
+                look_.now - std::max(run_.progress_at, node->moved_at) >= patience &&
+                look_.empty_by(node->name) - look_.now > patience) {
+                turn_.passed_over.push_back(node->name);
+                turn_.lift.push_back(node->name);
+                --out_;
+            }
         }
     }
 
@@ -172,9 +174,14 @@ Turn plan_turn(const Run& run, const Look& look) {
     return TurnPlanner(run, look).plan();
 }
 
-void note_drains(Run& run, const Turn& turn, std::int64_t now) {
+void note_drains(Run& run, const Turn& turn, const Look& look) {
+    for (auto& node : run.nodes) {
+        const auto jobs = lookup(look.jobs_on, node.name).size();
+        node.moved_at = jobs < node.jobs || node.moved_at == 0 ? look.now : node.moved_at;
+        node.jobs = jobs;
+    }
     for (const auto& name : turn.drain) {
-        run.find(name)->drained_at = now;
+        run.find(name)->moved_at = look.now;
     }
     for (const auto& name : turn.passed_over) {
         ++run.find(name)->passed_over;

@@ -17,8 +17,8 @@ struct Turn {
 
 Turn plan_turn(const Run& run, const Look& look);
 
-// Enters the turn's drains in the record.
-void note_drains(Run& run, const Turn& turn, std::int64_t now);
+// Enters the turn's drains in the record, and how those that stay are getting on.
+void note_drains(Run& run, const Turn& turn, const Look& look);
 
 // The nodes that we drained and never touched, whichever run did.
 Strings waiting_nodes(const Look& look);

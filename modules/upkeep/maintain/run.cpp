@@ -99,10 +99,10 @@ Round next_round(const Controller& controller, const std::string& owner, const O
 
     auto look = look_at_cluster(client);
     auto turn = plan_turn(run, look);
+    note_drains(run, turn, look);
     if (!turn.drain.empty() || !turn.lift.empty()) {
         lift_drains(client, turn.lift);
         update_nodes(client, turn.drain, {"State=DRAIN", "Reason=" + waiting_reason});
-        note_drains(run, turn, look.now);
         round.changed = true;
         look = look_at_cluster(client);
         turn = plan_turn(run, look);
