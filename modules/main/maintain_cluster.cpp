@@ -1,4 +1,5 @@
 #include "base/coerce.hpp"
+#include "cluster/history.hpp"
 #include "daemons/config_files.hpp"
 #include "diagnose/report.hpp"
 #include "health/local_client.hpp"
@@ -42,6 +43,15 @@ void return_maintenance_verdict(Call& call, const maintain::Verdict& verdict) {
                             {"left", fold_hostlist(left)}};
     for (const auto& fault : fold_diagnostics(verdict.diagnostics)) {
         fault.severity == Severity::error ? call.findings.add(fault) : call.findings.warn(warning_text(fault));
+    }
+    if (const auto changes = maintain::changes_of(verdict.run); !changes.empty()) {
+        const auto& errors = call.findings.errors;
+        note_in_history(call.system,
+                        {.by = call.by,
+                         .playbook = "maintain",
+                         .changes = changes,
+                         .ending = errors.empty() ? Ending::succeeded : Ending::failed,
+                         .detail = errors.empty() ? maintain::count_done(verdict.run) : errors[0].summary});
     }
     call.findings.throw_errors();
 }

@@ -132,7 +132,7 @@ TEST_CASE("maintain: one node goes first alone, and so does the controller's") {
         REQUIRE(site.step().start == round);
         std::ranges::for_each(round, [&](const auto& name) { site.finish(name); });
     }
-    CHECK(site.step().ending == Ending::nothing_left);
+    CHECK(site.step().stop == Stop::nothing_left);
 }
 
 TEST_CASE("maintain: a full cluster is finished within the limits, and endless jobs hold up only their nodes") {
@@ -194,11 +194,11 @@ TEST_CASE("maintain: failed nodes count as out of service, and too many stop the
     site.begin();
     site.finish("c0", Stage::failed);
     if (site.run.limits.out == 1) {
-        CHECK(site.step().ending == Ending::no_room);
+        CHECK(site.step().stop == Stop::no_room);
     } else {
-        CHECK(site.step().ending == Ending::not_yet);
+        CHECK(site.step().stop == Stop::not_yet);
         site.finish("c1", Stage::failed);
-        CHECK(site.step().ending == Ending::too_many_failures);
+        CHECK(site.step().stop == Stop::too_many_failures);
     }
 }
 
@@ -214,7 +214,7 @@ TEST_CASE("maintain: past the deadline it takes empty nodes, waits for none, and
     CHECK(turn.start == Strings{"c1"});
     CHECK(turn.lift == Strings{"c0"});
     site.finish("c1");
-    CHECK(site.step().ending == Ending::deadline);
+    CHECK(site.step().stop == Stop::deadline);
     const auto faults = judge_run(site.run, site.look());
     REQUIRE(faults.size() == 1);
     CHECK(faults[0].hosts == Strings{"c0", "c2"});

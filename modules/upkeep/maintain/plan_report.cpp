@@ -79,12 +79,12 @@ Diagnostic explain_remainder(const Run& run, const Look& look, const Remainder& 
     append(fault.hosts, left.busy);
     const auto failed = count_of(run.names(Stage::failed).size(), "node");
     const std::string mend = "Mend the cause and run again, which goes on with the failed nodes.";
-    switch (plan_turn(run, look).ending) {
-    case Ending::too_many_failures:
+    switch (plan_turn(run, look).stop) {
+    case Stop::too_many_failures:
         fault.cause = fmt::format("{} failed, and maintain_max_failures is {}", failed, run.limits.failures);
         fault.remedy = mend;
         break;
-    case Ending::no_room:
+    case Stop::no_room:
         fault.cause = fmt::format("{} failed, and maintain_max_out lets only {} be drained", failed, run.limits.out);
         fault.remedy = mend;
         break;
@@ -111,6 +111,23 @@ Diagnostic explain_excuse(const NodeRecord& node, const Look& look) {
 
 std::string count_done(const Run& run) {
     return fmt::format("{} of {} done", run.names(Stage::done).size(), count_of(run.size(), "node"));
+}
+
+Strings changes_of(const Run& run) {
+    Strings changes;
+    for (const auto& [stage, words] :
+         {std::pair(Stage::done, "maintained"), std::pair(Stage::failed, "failed in maintenance, and left drained")}) {
+        Strings names;
+        for (const auto& node : run.nodes) {
+            if (node.stage == stage && node.has_had_turn) {
+                names.push_back(node.name);
+            }
+        }
+        if (!names.empty()) {
+            changes.push_back(fmt::format("{}: {}", fold_hostlist(names), words));
+        }
+    }
+    return changes;
 }
 
 Strings outline(const Run& run, const Look& look) {

@@ -14,6 +14,9 @@ Strings progress(const Run& run, const Look& look);
 // "2 of 3 nodes done"
 std::string count_done(const Run& run);
 
+// What this run has done, without the work of the one that it continues. For the history.
+Strings changes_of(const Run& run);
+
 // As Ansible hands it to a rescue.
 struct TaskFailure {
     std::string name = {};

@@ -22,6 +22,7 @@ struct NodeRecord {
     std::string recipe = {}; // a digest of what is done to it
     Stage stage = Stage::todo;
     std::int64_t since = 0;         // when it came to that stage
+    bool has_had_turn = false;      // in this run
     bool serves_cluster = false;    // its host also runs slurmctld or slurmdbd
     bool drained_by_others = false; // when its turn began
     std::size_t jobs = 0;           // at the last look
@@ -29,8 +30,8 @@ struct NodeRecord {
     std::int64_t passed_over = 0;   // how often its drain was lifted to try another node
     Diagnostics faults = {};
 };
-SLURMWRIGHT_JSON(NodeRecord, name, host, recipe, stage, since, serves_cluster, drained_by_others, jobs, moved_at,
-                 passed_over, faults)
+SLURMWRIGHT_JSON(NodeRecord, name, host, recipe, stage, since, has_had_turn, serves_cluster, drained_by_others, jobs,
+                 moved_at, passed_over, faults)
 
 struct Limits {
     std::size_t out = 1; // drained by us, whether they wait, are worked on or have failed

@@ -39,10 +39,10 @@ public:
 
     Turn plan() {
         if (left_ == 0) {
-            return {.ending = Ending::nothing_left};
+            return {.stop = Stop::nothing_left};
         }
         if (run_.names(Stage::failed).size() > run_.limits.failures) {
-            return {.ending = Ending::too_many_failures};
+            return {.stop = Stop::too_many_failures};
         }
         lift_strays();
         const bool has_taken_all = take_empty_nodes();
@@ -52,10 +52,10 @@ public:
             lift_slowest();
         }
         if (!is_at_work && failed_out_ >= run_.limits.out) {
-            return {.ending = Ending::no_room};
+            return {.stop = Stop::no_room};
         }
         if (!is_at_work && is_overdue) {
-            return {.ending = Ending::deadline};
+            return {.stop = Stop::deadline};
         }
         if (!is_at_work) {
             move_stalled_drains();

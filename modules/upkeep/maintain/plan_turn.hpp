@@ -5,14 +5,14 @@
 // Whose turn it is.
 namespace slurmwright::maintain {
 
-enum class Ending { not_yet, nothing_left, deadline, too_many_failures, no_room };
+enum class Stop { not_yet, nothing_left, deadline, too_many_failures, no_room };
 
 struct Turn {
     Strings start = {}; // drained and empty
     Strings drain = {}; // one that is empty can start only after another look, since a job may get in first
     Strings lift = {};
     Strings passed_over = {}; // of those lifted
-    Ending ending = Ending::not_yet;
+    Stop stop = Stop::not_yet;
 };
 
 Turn plan_turn(const Run& run, const Look& look);

@@ -42,6 +42,7 @@ void start_turns(const SlurmClient& client, Run& run, const Look& look, const St
     for (const auto& name : names) {
         auto& node = *run.find(name);
         node.stage = Stage::working;
+        node.has_had_turn = true;
         node.drained_by_others = !is_ours(look.standing(name));
         if (!node.drained_by_others) {
             ours.push_back(name);
@@ -76,7 +77,7 @@ Round begin_run(const Controller& controller, const Request& request, bool check
     }
     return {.lines = outline(run, look),
             .is_over = check_only,
-            .changed = check_only && plan_turn(run, look).ending != Ending::nothing_left};
+            .changed = check_only && plan_turn(run, look).stop != Stop::nothing_left};
 }
 
 Round next_round(const Controller& controller, const std::string& owner, const Outcomes& outcomes, const Strings& gone,
@@ -107,7 +108,7 @@ Round next_round(const Controller& controller, const std::string& owner, const O
         look = look_at_cluster(client);
         turn = plan_turn(run, look);
     }
-    round.is_over = turn.ending != Ending::not_yet;
+    round.is_over = turn.stop != Stop::not_yet;
     if (!turn.start.empty()) {
         start_turns(client, run, look, turn.start, round);
         round.changed = true;
