@@ -34,6 +34,13 @@ struct JobEnd {
     }
 };
 
+// Slurm 22.05 prints that number, and 24.11 prints EXIT:SIGNAL.
+std::int64_t wait_status(std::string_view exit_code) {
+    const auto parts = split(exit_code, ':');
+    const auto first = parse_integer(parts.at(0)).value_or(0);
+    return parts.size() == 1 ? first : first * 256 + parse_integer(parts[1]).value_or(0);
+}
+
 // At most one of the two is set.
 struct Attempt {
     std::optional<Diagnostic> fault = {};
@@ -184,9 +191,9 @@ private:
                                        "--Format=State:0|,exit_code:0|,Reason:0|,Comment:0|"},
                                       Seconds(20));
         const auto cells = split(said.out, '|');
-        return cells.size() < 4 ? JobEnd{}
-                                : JobEnd{std::string(cells[0]), parse_integer(cells[1]).value_or(0),
-                                         std::string(cells[2]), unless_null(cells[3])};
+        return cells.size() < 4
+                   ? JobEnd{}
+                   : JobEnd{std::string(cells[0]), wait_status(cells[1]), std::string(cells[2]), unless_null(cells[3])};
     }
 
     [[nodiscard]] JobEnd await_end(const std::string& id) const {
