@@ -30,8 +30,14 @@
       register: _maintain_round
 
     - name: Take the nodes in turn
-      ansible.builtin.include_tasks: tasks/maintain/rounds.yml
-      when: not _maintain_round.is_over
+      block:
+        - name: Begin the rounds
+          ansible.builtin.include_tasks: tasks/maintain/rounds.yml
+          when: not _maintain_round.is_over
+      # A site's task with run_once or any_errors_fatal fails the waiting hosts too, and the next play would not run.
+      rescue:
+        - name: Give up the rounds
+          ansible.builtin.meta: end_host
 
 # A play of its own, which also runs when the last host of the first one is lost.
 - name: End the maintenance

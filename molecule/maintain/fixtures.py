@@ -51,6 +51,7 @@ def three_nodes(site: Site) -> None:
         site.tasks = [RUNTIME]
         site.groups["hpc_compute"] = [*NODES]
         site.vars["openhpc_enable"]["batch"] = True
+        site.config["ReturnToService"] = 0  # so that Slurm brings back no node by itself
 
     site.ensure(add_controller)
 

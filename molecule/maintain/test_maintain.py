@@ -1,3 +1,5 @@
+import json
+
 from maintain.fixtures import NODES, NOTE_TURN
 
 
@@ -56,6 +58,11 @@ def test_a_failure_and_the_deadline_leave_the_rest_to_the_next_run(cluster, main
     assert maintenance.order() == ["c1", "ctl", "c1", "c0"]
     assert witness.serving_nodes() == ["c0", "c1"]
     assert witness.reason("ctl") == "bad fan"
+    history = map(json.loads, witness.controller.output("tail -n2 /var/lib/slurmwright/history.jsonl").splitlines())
+    assert [(entry["ending"], entry["changes"][0]) for entry in history] == [
+        ("failed", "ctl: maintained"),
+        ("succeeded", "c[0-1]: maintained"),
+    ]
 
     # That run was complete, so the next one skips nothing. Its controller is outside the play.
     assert maintenance.play("--limit=c0", proof_job=False).rc == 0

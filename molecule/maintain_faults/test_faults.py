@@ -251,3 +251,21 @@ def test_a_node_with_another_name_in_the_inventory(maintenance, witness, job):
     assert play.rc != 0
     assert maintenance.order() == ["second", "head"]
     assert witness.job_state(job) == "RUNNING"
+
+
+def test_the_proof_job_runs_where_accounting_admits_only_declared_users(cluster, site, maintenance, witness):
+    password = "correct-horse-battery"
+    grant = f"GRANT ALL ON *.* TO slurm@localhost IDENTIFIED BY '{password}'"
+    cluster["ctl"].output("systemctl start mariadb; mariadb", f"CREATE DATABASE IF NOT EXISTS slurm_acct_db; {grant}")
+    site.vars["openhpc_enable"]["database"] = "{{ 'control' in group_names }}"
+    site.vars["openhpc_slurm_accounting_storage_type"] = "accounting_storage/slurmdbd"
+    site.vars["openhpc_slurmdbd_mysql_host"] = "localhost"
+    site.vars["openhpc_slurmdbd_mysql_password"] = password
+    site.config["AccountingStorageEnforce"] = "associations"
+    site.deploy()
+    journal = witness.follow_journal("ctl", "slurmctld")
+
+    assert maintenance.play("--limit=c1").rc == 0
+
+    assert witness.controller.output("squeue -ah -t completed -u root -n slurmwright-proof -o %N") == "c1"
+    assert "Created reservation=slurmwright-maintenance users=root nodes=c1" in journal()

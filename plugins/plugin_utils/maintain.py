@@ -241,11 +241,12 @@ class BadVariableError(AnsibleError):
 
 
 def as_diagnostic(error: AnsibleError) -> Result:
+    said = " ".join(str(error).split())
     if isinstance(error, BadVariableError):
         return {"summary": str(error), "cause": "", "kind": "invalid_input"}
     if isinstance(error, AnsibleConnectionFailure):
-        return {"summary": "Ansible cannot reach {hosts}.", "cause": str(error).strip(), "kind": "unreachable"}
-    return {"summary": "{hosts} cannot be read.", "cause": str(error).strip()}
+        return {"summary": "Ansible cannot reach {hosts}.", "cause": said, "kind": "unreachable"}
+    return {"summary": "{hosts} cannot be read.", "cause": said}
 
 
 def without_report(result: Result) -> Result:

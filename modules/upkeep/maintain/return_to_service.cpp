@@ -65,7 +65,7 @@ const Diagnostic* first_error(const NodeRecord& node) {
 
 Diagnostic lost_on_the_way() {
     return {.summary = "Ansible lost {hosts} before the end of its turn.",
-            .cause = "its connection broke, or a task ended its play",
+            .cause = "its connection broke, a handler failed, or a task ended its play",
             .remedy = "See the last task above that names the host. Mend that, and run again.",
             .kind = "unreachable"};
 }
