@@ -60,8 +60,7 @@ def three_nodes(site: Site) -> None:
 def maintenance(site: Site, witness: Witness, three_nodes: None, tmp_path: Path) -> Iterator[Maintenance]:
     yield (maintenance := Maintenance(site, tmp_path))
     witness.cancel_all_jobs()
-    witness.controller.run(
-        "rm /var/lib/slurmwright/maintenance.json; sinfo -hR -o %n | xargs -I{} scontrol update NodeName={} State=RESUME"
-    )
+    witness.controller.run("rm /var/lib/slurmwright/maintenance.json")
+    witness.controller.run("sinfo -hR -o %n | xargs -I{} scontrol update NodeName={} State=RESUME")
     maintenance.log.unlink(missing_ok=True)
     wait_until(lambda: witness.serving_nodes() == NODES, "every node to serve again")

@@ -1,9 +1,10 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from maintain.fixtures import NODES, NOTE_TURN
 
 from lab import LabError, wait_until
+from maintain.fixtures import NODES, NOTE_TURN
 
 
 def on(host, task):
@@ -159,12 +160,10 @@ def test_a_failure_that_ends_the_play_lifts_the_other_drains(maintenance, witnes
 
 def test_a_roles_handlers_run_within_the_turn(maintenance, witness, tmp_path):
     role = tmp_path / "patch"
-    for part, text in {
-        "tasks": '[{"command": "true", "notify": "Note"}]',
-        "handlers": '[{"name": "Note", "shell": "sinfo -hN -n $(hostname) -o %T >>/srv/shared/turns; [ $(hostname) != c1 ]"}]',
-    }.items():
+    note = {"name": "Note", "shell": "sinfo -hN -n $(hostname) -o %T >>/srv/shared/turns; [ $(hostname) != c1 ]"}
+    for part, task in {"tasks": {"command": "true", "notify": "Note"}, "handlers": note}.items():
         (role / part).mkdir(parents=True)
-        (role / part / "main.yml").write_text(text)
+        (role / part / "main.yml").write_text(json.dumps([task]))
     maintenance.set_tasks({"include_role": {"name": str(role)}})
 
     assert maintenance.play(proof_job=False).rc != 0
@@ -226,7 +225,8 @@ def test_a_full_queue_with_a_long_job_and_room_for_one_node(maintenance, witness
     relay = witness.cluster.shared / "relay"
     relay.write_text(
         "#!/bin/sh\nsleep 2; next=$(sbatch --parsable -o /dev/null --mem=1 -w $SLURMD_NODENAME /srv/shared/relay)\n"
-        "until squeue -hj $next -t running | grep . || sinfo -hN -n $SLURMD_NODENAME -t drain | grep .; do sleep 0.5; done"
+        "until squeue -hj $next -t running | grep . || sinfo -hN -n $SLURMD_NODENAME -t drain | grep .\n"
+        "do sleep 0.5; done"
     )
     for node in ("c1", "ctl"):
         witness.controller.output(f"sbatch -o /dev/null --mem=1 -w {node} /srv/shared/relay")

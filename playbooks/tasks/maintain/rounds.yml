@@ -1,5 +1,5 @@
 ---
-# Ansible has no loop without an end, and includes can nest only so deep. So each level has twice the rounds of the last.
+# Ansible has no loop without an end, and includes can nest only so deep. So each level doubles the rounds.
 - name: Run the next rounds
   ansible.builtin.include_tasks: round.yml
   loop: "{{ _maintain_round.ahead }}"
