@@ -115,7 +115,8 @@ private:
         // Tasks that fail everywhere then cost one node at a time.
         const auto most = run_.names(Stage::done).empty() ? 1 : run_.limits.working;
         // The others' checks need the controller, so its own node goes alone.
-        const auto others = std::ranges::stable_partition(empty_, std::not_fn(&NodeRecord::serves_cluster)).begin();
+        const auto others =
+            std::stable_partition(empty_.begin(), empty_.end(), std::not_fn(&NodeRecord::serves_cluster));
         const auto round = std::min<std::size_t>(most, std::max<std::ptrdiff_t>(others - empty_.begin(), 1));
         std::size_t taken = 0;
         for (const auto* node : empty_) {
