@@ -34,6 +34,13 @@ struct JobEnd {
     }
 };
 
+// Slurm 22.05 prints that number, and 24.11 prints EXIT:SIGNAL.
+std::int64_t wait_status(std::string_view exit_code) {
+    const auto parts = split(exit_code, ':');
+    const auto first = parse_integer(parts.at(0)).value_or(0);
+    return parts.size() == 1 ? first : first * 256 + parse_integer(parts[1]).value_or(0);
+}
+
 // At most one of the two is set.
 struct Attempt {
     std::optional<Diagnostic> fault = {};
@@ -89,8 +96,10 @@ private:
     // Nodes with their partitions, the best first.
     [[nodiscard]] Pairs idle_places() const {
         std::vector<std::tuple<bool, bool, std::string, std::string>> ranked;
+        const bool reserves = !request_.reservation.empty();
         for (const auto& [node, way] : gentlest_ways(client_.partitions())) {
-            if (way.open && why_not_idle(lookup(nodes_, node)).empty() && !lookup(nodes_, node).is("PLANNED") &&
+            if (way.open && why_not_idle(lookup(nodes_, node), reserves, reserves).empty() &&
+                (reserves || !lookup(nodes_, node).is("PLANNED")) &&
                 !std::ranges::binary_search(request_.avoided, node)) {
                 ranked.emplace_back(!std::ranges::binary_search(request_.preferred, node), !way.usual, node,
                                     way.partition);
@@ -124,6 +133,9 @@ private:
                                  "--nodelist=" + node, "--time=1", "--deadline=now+3minutes", "--nice=1000000",
                                  "--no-requeue", "--output=/dev/null", "--chdir=/tmp"},
                                 Seconds(30));
+        if (!request_.reservation.empty()) {
+            submit.argv.push_back("--reservation=" + request_.reservation);
+        }
         submit.input = proof_script;
         submit.environment["SLURMWRIGHT_BIN"] = folder_of(system_.find_program("sbatch"));
         submit.environment["SLURMWRIGHT_PATIENCE"] = fmt::format("{:.0f}", patience_.count());
@@ -179,9 +191,9 @@ private:
                                        "--Format=State:0|,exit_code:0|,Reason:0|,Comment:0|"},
                                       Seconds(20));
         const auto cells = split(said.out, '|');
-        return cells.size() < 4 ? JobEnd{}
-                                : JobEnd{std::string(cells[0]), parse_integer(cells[1]).value_or(0),
-                                         std::string(cells[2]), unless_null(cells[3])};
+        return cells.size() < 4
+                   ? JobEnd{}
+                   : JobEnd{std::string(cells[0]), wait_status(cells[1]), std::string(cells[2]), unless_null(cells[3])};
     }
 
     [[nodiscard]] JobEnd await_end(const std::string& id) const {
