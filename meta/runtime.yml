@@ -7,6 +7,8 @@ action_groups:
     - adopt_host
     - gpu_info
     - host_keys
+    - maintain_cluster
+    - maintain_host
     - munge_key
     - sacct_cluster
     - slurm_accounts
