@@ -1,0 +1,86 @@
+#pragma once
+
+#include "upkeep/backup/plan_tasks.hpp"
+
+namespace slurmwright::recovery {
+
+struct RestoreSettings {
+    std::string control_host;
+    bool overwrite = false;
+    bool lose_jobs = false;
+    bool database = true;
+};
+
+// How far an earlier restore came with one daemon's data.
+enum class Stage { untouched, begun, placed };
+SLURMWRIGHT_JSON_ENUM(Stage, untouched, begun, placed)
+
+// What lies where the backup is to go: on the controller, on a backup controller, or in the database.
+struct Inspection {
+    std::string host;
+    DaemonId daemon = DaemonId::slurmctld;
+    Stage stage = Stage::untouched;
+    std::string data; // in words; empty if there is none
+    std::int64_t last_job_id = 0;
+    std::int64_t slurm_uid = -1;
+    Diagnostics obstacles;
+    // Of the controller.
+    JobList live;
+    Strings unasked_nodes;  // that are not in the play, though their slurmd answers
+    Strings silent_nodes;   // that are not in the play, and do not answer
+    Strings strange_owners; // of jobs, in words
+    // Of the database.
+    JobIds started_since;
+    Strings other_clusters;
+};
+SLURMWRIGHT_JSON(Inspection, host, daemon, stage, data, last_job_id, slurm_uid, obstacles, live, unasked_nodes,
+                 silent_nodes, strange_owners, started_since, other_clusters)
+
+// A restore is planned three times. Each refuses with a Failure, before anything is overwritten.
+class RestorePlanner {
+public:
+    RestorePlanner(const Backup& backup, const PlayHosts& hosts, RestoreSettings settings);
+
+    // Finds the hosts, and has each inspected.
+    [[nodiscard]] TaskPlan inspect() const;
+    // Sends the backup, stops what runs, and keeps a copy of what it will replace.
+    [[nodiscard]] TaskPlan prepare(const std::vector<Inspection>& found) const;
+    // Checks again, since jobs start until the controller has stopped. Then replaces, starts and verifies.
+    [[nodiscard]] TaskPlan replace(const std::vector<Inspection>& found) const;
+
+    // A daemon that the restore has to do with.
+    struct Target {
+        const HostSeen* seen = nullptr;
+        DaemonId daemon = DaemonId::slurmctld;
+        bool standby = false;
+
+        [[nodiscard]] bool runs() const { return seen->daemon(daemon).running; }
+        [[nodiscard]] std::string name() const { return fmt::format("{} on {}", name_of(daemon), seen->host); }
+    };
+
+private:
+    struct Decision;
+
+    void find_controllers();
+    void find_database();
+    [[nodiscard]] HostTask task(const Target& target, Action action, std::string title) const;
+    [[nodiscard]] HostTask planning(Action action) const;
+    [[nodiscard]] std::vector<HostTask> inspections() const;
+    [[nodiscard]] std::vector<Target> targets() const;
+    [[nodiscard]] Decision decide(const std::vector<Inspection>& found) const;
+    void refuse_overwriting(const Decision& decision, Findings& findings) const;
+    void refuse_job_losses(Decision& decision, Findings& findings) const;
+    void refuse_strangers_to_nodes(Decision& decision, Findings& findings) const;
+    void choose_key(const std::string& path, Decision& decision, Findings& findings) const;
+
+    const Backup& backup_;
+    const PlayHosts& hosts_;
+    RestoreSettings settings_;
+    std::vector<HostSeen> members_; // of this cluster, or of none
+    Target controller_;
+    std::vector<Target> standbys_; // backup controllers
+    std::optional<Target> database_;
+    std::optional<Target> database_standby_;
+};
+
+} // namespace slurmwright::recovery

@@ -1,0 +1,91 @@
+"""Written by scripts/write-plugins, for ansible-doc. The module itself is native."""
+
+DOCUMENTATION = r"""
+module: restore_task
+short_description: Take one task of the playbook restore
+description:
+- It is not meant for playbooks, and its options may change between releases.
+options:
+  task:
+    description: What to do, as a plan has returned it.
+    type: dict
+    required: true
+  hosts:
+    description: What each host of the play was found to be.
+    type: dict
+  offset:
+    description: Where a part of the state or the database begins.
+    type: int
+  restore_work_dir:
+    description: Where copies wait on the hosts.
+    type: path
+    default: /var/lib/slurmwright
+  openhpc_slurm_control_host:
+    description: The controller, where the play has several.
+    type: str
+  openhpc_slurm_conf_path:
+    description: The host's slurm.conf.
+    type: path
+  openhpc_bin_dir:
+    description: Where Slurm's commands are, if neither on PATH nor beside its daemons.
+    type: path
+  restore_overwrite:
+    description: Replace a live cluster, its state or its database.
+    type: bool
+    default: false
+  restore_lose_jobs:
+    description: Go on although running jobs will be killed.
+    type: bool
+    default: false
+  restore_database:
+    description: Whether the accounting database is put back.
+    type: bool
+    default: true
+  openhpc_proof_job:
+    description: Whether a job is tried at the end.
+    type: bool
+    default: true
+  openhpc_proof_user:
+    description: Who submits it.
+    type: str
+    default: nobody
+  file:
+    description: The backup's manifest, and the digests of its members.
+    type: dict
+  contents:
+    description: Its small members, in base64. It reaches no output.
+    type: dict
+  part:
+    description: A part of a large member, in base64. It reaches no output.
+    type: str
+  inspections:
+    description: What was found where the backup is to go.
+    type: list
+    elements: raw
+  failure:
+    description: Why an earlier task has failed.
+    type: str
+notes:
+- Supports check mode and diff mode. Does not support async.
+author: The Slurmwright maintainers
+"""
+
+EXAMPLES = r"""
+- name: Use the playbook, which calls this module
+  ansible.builtin.import_playbook: slurmwright.hpc.restore
+"""
+
+RETURN = r"""
+diagnosis:
+  description: Each failure, with its summary, cause, evidence, remedy and hosts.
+  type: list
+  returned: failure
+report:
+  description: The same, as the lines that a person reads.
+  type: list
+  returned: failure
+log:
+  description: What the module did, which the host's journal has too.
+  type: list
+  returned: at -vvv
+"""
