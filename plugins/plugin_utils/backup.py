@@ -249,7 +249,7 @@ class BackupAction(NativeAction):
         if RUN.get("failure"):
             RUN.put("says", [f"No backup was written. {path} is as it was."] if path.exists() else [])
         else:
-            title = f"Wrote {path}, {path.stat().st_size / 2**20:.1f} MiB, with:" if draft else f"{path} would get:"
+            title = f"Wrote {path}, {path.stat().st_size:,} bytes, with:" if draft else f"{path} would get:"
             RUN.put("says", [title, *RUN.get("says")])
             self._result["changed"] = True
 

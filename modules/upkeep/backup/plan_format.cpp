@@ -172,7 +172,7 @@ bool is_slurm_state(std::string_view name) {
 }
 
 // Every release writes "PROTOCOL_VERSION", that version, the time and then the id, with the high byte first.
-std::optional<std::int64_t> last_job_id(std::string_view job_state) {
+std::optional<std::int64_t> next_job_id(std::string_view job_state) {
     if (job_state.size() < job_state_header || !job_state.substr(id_bytes).starts_with("PROTOCOL_VERSION")) {
         return std::nullopt;
     }
@@ -183,7 +183,7 @@ std::optional<std::int64_t> last_job_id(std::string_view job_state) {
     return id;
 }
 
-void set_last_job_id(std::string& job_state, std::int64_t id) {
+void set_next_job_id(std::string& job_state, std::int64_t id) {
     for (std::size_t place = 0; place < id_bytes; ++place) {
         job_state.at(job_state_header - 1 - place) =
             static_cast<char>(static_cast<std::uint32_t>(id) >> (place * byte_bits));

@@ -115,9 +115,10 @@ bool leaves_its_folder(std::string_view name);
 // Whether slurmctld, or we, made the entry of this name in StateSaveLocation. A site may keep other things there.
 bool is_slurm_state(std::string_view name);
 
-// The last job id that was given out, which the first bytes of job_state hold. Absent if they are not as expected.
+// The id that slurmctld will give the next job, which the first bytes of job_state hold. Absent if they are not as
+// expected.
 inline constexpr std::size_t job_state_header = 35;
-std::optional<std::int64_t> last_job_id(std::string_view job_state);
-void set_last_job_id(std::string& job_state, std::int64_t id);
+std::optional<std::int64_t> next_job_id(std::string_view job_state);
+void set_next_job_id(std::string& job_state, std::int64_t id);
 
 } // namespace slurmwright::recovery

@@ -140,8 +140,9 @@ void Restorer::write_files() {
 void Restorer::start_munge() const {
     if (const auto unit = read_unit(system_, name_of(DaemonId::munge));
         unit.loaded && system_.stat(munge_key_path).exists) {
-        converge_service(system_,
-                         {DaemonId::munge, ServiceState::started, unit.enabled, {.conf_path = task_.conf_path}});
+        converge_service(
+            system_,
+            {DaemonId::munge, ServiceState::started, unit.enabled || saved().enabled, {.conf_path = task_.conf_path}});
     }
 }
 
@@ -192,8 +193,8 @@ void Restorer::place() {
     lock = lock_host(system_, true);
     auto progress = load_progress(system_, task_.daemon);
     if (is_controller()) {
-        const auto last_id = std::max(progress.last_job_id, task_.asks_slurmdbd ? last_id_in_accounting() : 0);
-        progress.last_job_id = skip_job_ids(system_, backup_.config(), last_id);
+        progress.last_job_id = std::max(progress.last_job_id, task_.asks_slurmdbd ? last_id_in_accounting() : 0);
+        skip_job_ids(system_, backup_.config(), progress.last_job_id);
     }
     progress.stage = Stage::placed;
     save_progress(system_, task_.daemon, progress);

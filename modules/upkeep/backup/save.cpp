@@ -29,8 +29,8 @@ public:
     void add_member(const std::string& member, const std::string& content) {
         if (bytes_ += content.size(); bytes_ > most_file_bytes || host_.files.size() > most_files) {
             throw Failure(Diagnostic{
-                .summary = fmt::format("Refused: the files to back up on {{hosts}} are more than {}, or {}.", most_files,
-                                       size_in_words(most_file_bytes)),
+                .summary = fmt::format("Refused: the files to back up on {{hosts}} are more than {}, or {}.",
+                                       most_files, size_in_words(most_file_bytes)),
                 .cause = fmt::format("the last was {}, with {}", member, size_in_words(content.size())),
                 .remedy = fmt::format("Move what Slurm does not read out of {}.", folder_of(host_.conf_path)),
                 .kind = "refused"});

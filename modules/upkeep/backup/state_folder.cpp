@@ -20,7 +20,8 @@ std::string open_state_folder(System& system, const Config& config) {
 void inspect_state(System& system, const Backup& backup, Inspection& found) {
     const auto folder = open_state_folder(system, backup.config());
     const auto head = system.read(folder + "/job_state", 0, job_state_header);
-    found.last_job_id = last_job_id(head.value_or("")).value_or(0);
+    // Counted as taken, since a controller may have ended before it saved its last job.
+    found.last_job_id = next_job_id(head.value_or("")).value_or(0);
     if (head || system.stat(folder + "/node_state").exists) {
         found.data = "the saved state in " + folder;
     } else if (const auto volume = missing_volume(system, folder)) {
@@ -67,18 +68,17 @@ void unpack_state(System& system, const Backup& backup, const std::string& archi
 }
 
 // Slurm has no command for this, and FirstJobId would change the site's slurm.conf.
-std::int64_t skip_job_ids(System& system, const Config& config, std::int64_t last_id) {
+void skip_job_ids(System& system, const Config& config, std::int64_t last_id) {
     const auto path = open_state_folder(system, config) + "/job_state";
     auto state = read_file(system, path, largest_state_file).value_or("");
-    const auto saved = last_job_id(state);
+    const auto saved = next_job_id(state);
     if (!saved && last_id > 0) {
         spdlog::warn("{} does not begin as expected, so the job ids up to {} may be given out again.", path, last_id);
     }
-    if (saved && *saved < last_id) {
-        set_last_job_id(state, last_id);
+    if (saved && *saved <= last_id) {
+        set_next_job_id(state, last_id + 1);
         write_file(system, path, state);
     }
-    return saved ? std::max(*saved, last_id) : 0;
 }
 
 } // namespace slurmwright::recovery

@@ -15,7 +15,7 @@ void check_state_archive(System& system, const Backup& backup, const std::string
 // Replaces Slurm's own files. What else is there stays.
 void unpack_state(System& system, const Backup& backup, const std::string& archive);
 
-// slurmctld then gives out only higher ids. Returns the last one that counts as given out.
-std::int64_t skip_job_ids(System& system, const Config& config, std::int64_t last_id);
+// slurmctld then gives out only higher ids.
+void skip_job_ids(System& system, const Config& config, std::int64_t last_id);
 
 } // namespace slurmwright::recovery

@@ -1,0 +1,1 @@
+../backup/backups.py
