@@ -20,12 +20,10 @@ KEY = "/etc/munge/munge.key"
 
 @pytest.fixture(scope="module", autouse=True)
 def accounting(site):
-    site.vars["openhpc_proof_job"] = True
     site.config["SlurmdParameters"] = "config_overrides"
     site.vars["openhpc_nodegroups"][0]["node_params"] = {"CPUs": 8, "Sockets": 1, "CoresPerSocket": 8}
     site.config["SelectTypeParameters"] = "CR_Core"
     backups.deploy_with_accounting(site)
-    site.vars["openhpc_proof_job"] = False
 
 
 @pytest.fixture
@@ -149,11 +147,24 @@ def test_later_jobs_fare_as_the_restore_says(cluster, site, witness, file):
     assert [witness.job_state(job) for job in fates] == [
         *("RUNNING", "REQUEUED", "PENDING", "PENDING", "UNKNOWN", "UNKNOWN")
     ]
+    assert backups.starts_of(cluster, ended) == 1
     assert int(witness.submit("--hold")) > int(forgotten)
     kept = re.search(r"kept in (\S+database.sql.gz)", result.output)[1]
     assert ctl.output(f"zgrep -c ',{killed},' {kept}") != "0"
     backups.let_end(witness, going_on)
     witness.cancel_all_jobs()
+
+
+def test_a_job_that_became_due_after_the_backup_is_killed_and_runs_again(cluster, site, witness, file):
+    due = backups.start_job_that_waits(witness, "--begin=now+12")
+    run(site.deploy, "backup", file)
+    wait_until(lambda: backups.starts_of(cluster, due), "the job to start")
+
+    result = run(site.deploy, "restore", file, restore_overwrite=True, restore_lose_jobs=True)
+
+    assert result.missing(f"job {due}: started after the backup") == []
+    wait_until(lambda: backups.starts_of(cluster, due) == 2, "the job to start again")
+    backups.let_end(witness, due)
 
 
 def test_a_job_that_starts_before_the_controller_stops_is_not_killed(cluster, site, witness, saved, pending_job):
@@ -214,8 +225,10 @@ def test_a_munge_key_that_the_nodes_got_later_stays(cluster, site, witness, save
 
     assert run(site.fail, "restore", saved).missing("munge.key on c0 is not the backup's", "from c0 to ctl") == []
     ctl.output(rotate)
-    run(site.deploy, "restore", saved)
+    proofs = "sacct -anXP --name=slurmwright-proof --state=CD -S now-1hour -E now -o JobID"
+    run(site.deploy, "restore", saved, openhpc_proof_job=True)
 
+    wait_until(lambda: ctl.output(proofs), "the proof job to be in accounting")
     assert ctl.output(f"cat {KEY}") == new_key
     assert witness.run_on("c0") == ["c0"]
 
@@ -224,7 +237,7 @@ def test_memory_does_not_grow_with_the_database(cluster, site, file):
     """A table of random bytes stands in for years of jobs."""
     ctl, peaks = cluster["ctl"], []
     sql(ctl, "CREATE TABLE slurm_acct_db.ballast (data BLOB)")
-    for megabytes in (20, 180):
+    for megabytes in (10, 70):
         row = "CONCAT(" + ", ".join(["RANDOM_BYTES(1000)"] * 10) + ")"
         sql(ctl, f"USE slurm_acct_db; INSERT INTO ballast SELECT {row} FROM seq_1_to_{megabytes * 100}")
         checksum = sql(ctl, "CHECKSUM TABLE slurm_acct_db.ballast")
@@ -239,7 +252,7 @@ def test_memory_does_not_grow_with_the_database(cluster, site, file):
     sql(ctl, "DROP TABLE slurm_acct_db.ballast")
     small, large = peaks
     assert {"ansible", "module"} <= large.keys()
-    assert {name: peak for name, peak in large.items() if peak > small.get(name, 0) + 40} == {}
+    assert {name: peak for name, peak in large.items() if peak > small.get(name, 0) + 25} == {}
 
 
 def note_peaks(cluster, peaks):

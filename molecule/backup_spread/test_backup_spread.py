@@ -52,7 +52,7 @@ def test_a_lost_primary_comes_back_beside_the_database_that_survived(cluster, si
     ctl.output(OTHER_UID.format(777, uid))
     assert run(deputy.fail, "restore", file, restore_database="no").missing(f"uid 777 on ctl, and {uid} on c0") == []
     ctl.output(OTHER_UID.format(uid, 777))
-    run(deputy.deploy, "restore", file, restore_database="no", openhpc_proof_job=True)
+    run(deputy.deploy, "restore", file, restore_database="no")
 
     assert [witness.job_state(each) for each in (job, held)] == ["RUNNING", "PENDING"]
     assert witness.live("MaxArraySize") == "77"
@@ -98,3 +98,16 @@ def test_a_backup_without_the_database_skips_the_ids_that_slurmdbd_knows(cluster
 
     assert int(witness.submit("--hold")) > int(later)
     witness.cancel_all_jobs()
+
+
+def test_a_backup_is_taken_from_the_backup_controller_while_it_is_in_charge(cluster, site, witness, job, tmp_path):
+    file = tmp_path / "hpc.tar.gz"
+    cluster["c0"].output("scontrol takeover")
+    wait_until(lambda: witness.unit_state("ctl", "slurmctld") != "active", "the primary to end")
+    held = witness.submit("--hold")
+
+    assert "and the keys from c0" in run(site.deploy, "backup", file).output
+    run(site.deploy, "restore", file, restore_overwrite=True)
+
+    assert witness.unit_state("ctl", "slurmctld") == "active"
+    assert [witness.job_state(each) for each in (job, held)] == ["RUNNING", "PENDING"]

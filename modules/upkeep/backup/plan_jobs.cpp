@@ -32,8 +32,7 @@ Strings JobFates::losses() const {
 Strings JobFates::other_news() const {
     Strings lines;
     tell_fate(lines, going_on, "running since before the backup; will go on");
-    tell_fate(lines, ended,
-              "running in the backup, but on no node now; a batch job will run again or end as NODE_FAIL");
+    tell_fate(lines, ended, "running in the backup, but on no node now; will be held, so as not to run twice unasked");
     tell_fate(lines, repeated, "pending in the backup, and run since; will run again");
     tell_fate(lines, forgotten, "pending, but unknown to the backup; must be submitted again");
     return lines;
@@ -65,7 +64,7 @@ JobFates foresee_jobs(const Config& config, const JobList& saved, const std::vec
     }
     for (const auto& [id, nodes] : ran_on) {
         if (!running.contains(id) &&
-            std::ranges::any_of(nodes, [&](const auto& node) { return asked.contains(node); })) {
+            std::ranges::all_of(nodes, [&](const auto& node) { return asked.contains(node); })) {
             fates.ended.push_back(id);
         }
     }

@@ -412,6 +412,7 @@ TaskPlan RestorePlanner::replace(const std::vector<Inspection>& found) const {
     if (decision.places_state) {
         auto& begin =
             add(controller_, Action::begin, "note on " + controller_.seen->host + " that a restore has begun");
+        begin.ended_jobs = decision.fates.ended;
         begin.last_job_id = decision.fates.last_id;
         for (const auto& each : found) {
             begin.last_job_id = std::max(begin.last_job_id, each.last_job_id);

@@ -96,9 +96,10 @@ struct HostTask {
     bool asks_slurmdbd = false; // for the last job id, since its database could not be asked
     Strings nodes;              // that must come back
     JobIds jobs;                // that must go on
+    JobIds ended_jobs;          // that run in the saved state, and nowhere else
 };
 SLURMWRIGHT_JSON(HostTask, action, host, title, daemon, standby, conf_path, bin_dir, always, sees_hosts, reads, upload,
-                 kept_keys, last_job_id, asks_slurmdbd, nodes, jobs)
+                 kept_keys, last_job_id, asks_slurmdbd, nodes, jobs, ended_jobs)
 
 struct TaskPlan {
     std::vector<HostTask> tasks;

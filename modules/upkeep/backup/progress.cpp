@@ -5,7 +5,7 @@
 
 namespace slurmwright::recovery {
 
-SLURMWRIGHT_JSON(Progress, stage, backup, time, last_job_id, was_enabled)
+SLURMWRIGHT_JSON(Progress, stage, backup, time, last_job_id, was_enabled, ended_jobs)
 
 namespace {
 

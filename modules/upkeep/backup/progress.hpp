@@ -13,6 +13,7 @@ struct Progress {
     double time = 0;
     std::int64_t last_job_id = 0; // of the data that is being replaced, and so can be asked no more
     bool was_enabled = false;
+    JobIds ended_jobs = {};
 };
 
 inline const std::string progress_prefix = "restore_";

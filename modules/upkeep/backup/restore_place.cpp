@@ -98,7 +98,7 @@ void Restorer::begin() const {
     const auto earlier = load_progress(system_, task_.daemon);
     save_progress(system_, task_.daemon,
                   {Stage::begun, backup_.identity(), system_.now(), std::max(earlier.last_job_id, task_.last_job_id),
-                   earlier.was_enabled || unit.enabled});
+                   earlier.was_enabled || unit.enabled, task_.ended_jobs});
     // A boot must not start it on half of its data.
     if (unit.enabled) {
         system_.systemctl({"disable", unit.name});

@@ -37,6 +37,27 @@ void check_queue(const SlurmClient& client, const JobList& saved, const JobIds& 
     }
 }
 
+// Slurm misses such a job only when its node next registers, which can take half an hour. Until then it keeps its
+// nodes, and then it is run again, over the results of its first run.
+Strings hold_ended_jobs(const SlurmClient& client, const JobIds& ended, std::int64_t backup_time) {
+    JobIds held;
+    JobIds left;
+    for (const auto& job : client.queue().jobs) {
+        if (std::ranges::binary_search(ended, job.number) && job.started <= backup_time &&
+            (job.state == "RUNNING" || job.state == "SUSPENDED")) {
+            (client.run({"scontrol", "requeuehold", job.id}).ok() ? held : left).push_back(job.number);
+        }
+    }
+    Strings says;
+    if (!held.empty()) {
+        says.push_back(name_jobs(held) + ": ended after the backup, and now held. Cancel, or release to run again.");
+    }
+    if (!left.empty()) {
+        says.push_back(name_jobs(left) + ": on no node, and cannot be requeued. Cancel, unless an salloc still waits.");
+    }
+    return says;
+}
+
 } // namespace
 
 void Restorer::verify(const std::string& proof_user) {
@@ -50,9 +71,11 @@ void Restorer::verify(const std::string& proof_user) {
                        task_.host);
     append(findings.errors, report.diagnostics);
     check_queue(client, backup_.jobs(), task_.jobs, findings);
+    const auto progress = load_progress(system_, task_.daemon);
+    append(says, hold_ended_jobs(client, progress.ended_jobs, backup_.manifest.time));
     if (const auto live = client.live_config()) {
         const auto next_id = parse_integer(live->value("NEXT_JOB_ID")).value_or(0);
-        if (const auto last_id = load_progress(system_, task_.daemon).last_job_id; next_id > 0 && next_id <= last_id) {
+        if (const auto last_id = progress.last_job_id; next_id > 0 && next_id <= last_id) {
             spdlog::warn("The next job id is {}, though ids up to {} have been given out before.", next_id, last_id);
         }
         if (!load_cluster_record(system_).loaded.empty()) { // the role has been here
