@@ -12,7 +12,7 @@ import backups
 import pytest
 from backups import run, sql
 
-from lab import stalled_plays, wait_until
+from lab import CHECKOUT, stalled_plays, wait_until
 
 WIPE = "systemctl stop slurmctld slurmdbd; rm -rf /var/spool/slurmctld /var/lib/slurmwright /etc/slurm/*.conf"
 KEY = "/etc/munge/munge.key"
@@ -101,6 +101,12 @@ def test_a_file_that_is_not_whole_is_refused(cluster, site, witness, saved):
     ):
         assert run(site.fail, "restore", rewritten(saved, edit), restore_overwrite=True).missing(cause) == []
     assert everything(cluster, witness) == before
+
+
+def test_a_file_of_format_1_opens(site, witness):
+    sample = CHECKOUT / "tests/recorded/backups/format-1.tar.gz"
+    result = run(site.fail, "restore", sample, "--check")
+    assert result.missing("overwrite a live cluster" if witness.series() == "22.05" else "Slurm 22.05.8 wrote it") == []
 
 
 def test_a_failed_backup_leaves_the_earlier_file_and_no_copy(cluster, site, saved, fault):

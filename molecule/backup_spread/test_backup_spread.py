@@ -102,8 +102,9 @@ def test_a_backup_without_the_database_skips_the_ids_that_slurmdbd_knows(cluster
 
 def test_a_backup_is_taken_from_the_backup_controller_while_it_is_in_charge(cluster, site, witness, job, tmp_path):
     file = tmp_path / "hpc.tar.gz"
+    journal = witness.follow_journal("c0", "slurmctld")
     cluster["c0"].output("scontrol takeover")
-    wait_until(lambda: witness.unit_state("ctl", "slurmctld") != "active", "the primary to end")
+    wait_until(lambda: "Running as primary" in journal(), "the backup controller to take over")
     held = witness.submit("--hold")
 
     assert "and the keys from c0" in run(site.deploy, "backup", file).output

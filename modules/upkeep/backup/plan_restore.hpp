@@ -1,6 +1,6 @@
 #pragma once
 
-#include "upkeep/backup/plan_tasks.hpp"
+#include "upkeep/backup/plan_jobs.hpp"
 
 namespace slurmwright::recovery {
 
@@ -36,6 +36,16 @@ struct Inspection {
 SLURMWRIGHT_JSON(Inspection, host, daemon, stage, data, last_job_id, slurm_uid, obstacles, live, unasked_nodes,
                  silent_nodes, strange_owners, started_since, other_clusters)
 
+// A daemon that the restore has to do with.
+struct RestoreTarget {
+    const HostSeen* seen = nullptr;
+    DaemonId daemon = DaemonId::slurmctld;
+    bool standby = false;
+
+    [[nodiscard]] bool runs() const { return seen->daemon(daemon).running; }
+    [[nodiscard]] std::string name() const { return fmt::format("{} on {}", name_of(daemon), seen->host); }
+};
+
 // A restore is planned three times. Each refuses with a Failure, before anything is overwritten.
 class RestorePlanner {
 public:
@@ -48,26 +58,17 @@ public:
     // Checks again, since jobs start until the controller has stopped. Then replaces, starts and verifies.
     [[nodiscard]] TaskPlan replace(const std::vector<Inspection>& found) const;
 
-    // A daemon that the restore has to do with.
-    struct Target {
-        const HostSeen* seen = nullptr;
-        DaemonId daemon = DaemonId::slurmctld;
-        bool standby = false;
-
-        [[nodiscard]] bool runs() const { return seen->daemon(daemon).running; }
-        [[nodiscard]] std::string name() const { return fmt::format("{} on {}", name_of(daemon), seen->host); }
-    };
-
 private:
     struct Decision;
 
     void find_controllers();
     void find_database();
-    [[nodiscard]] HostTask task(const Target& target, Action action, std::string title) const;
+    [[nodiscard]] HostTask task(const RestoreTarget& target, Action action, std::string title) const;
     [[nodiscard]] HostTask planning(Action action) const;
     [[nodiscard]] std::vector<HostTask> inspections() const;
-    [[nodiscard]] std::vector<Target> targets() const;
+    [[nodiscard]] std::vector<RestoreTarget> targets() const;
     [[nodiscard]] Decision decide(const std::vector<Inspection>& found) const;
+    void check_installations() const;
     void refuse_overwriting(const Decision& decision, Findings& findings) const;
     void refuse_job_losses(Decision& decision, Findings& findings) const;
     void refuse_strangers_to_nodes(Decision& decision, Findings& findings) const;
@@ -77,10 +78,32 @@ private:
     const PlayHosts& hosts_;
     RestoreSettings settings_;
     std::vector<HostSeen> members_; // of this cluster, or of none
-    Target controller_;
-    std::vector<Target> standbys_; // backup controllers
-    std::optional<Target> database_;
-    std::optional<Target> database_standby_;
+    RestoreTarget controller_;
+    std::vector<RestoreTarget> standbys_; // backup controllers
+    std::optional<RestoreTarget> database_;
+    std::optional<RestoreTarget> database_standby_;
 };
+
+struct RestorePlanner::Decision {
+    const std::vector<Inspection>& found;
+    bool places_state = false;
+    bool places_database = false;
+    JobFates fates = {};
+    Strings kept_keys = {};
+    Strings says = {};
+
+    [[nodiscard]] const Inspection& at(const RestoreTarget& target) const {
+        static const Inspection nothing;
+        const auto match = std::ranges::find_if(found, [&](const Inspection& each) {
+            return each.host == target.seen->host && each.daemon == target.daemon;
+        });
+        return match == found.end() ? nothing : *match;
+    }
+    [[nodiscard]] bool replaces(const RestoreTarget& target) const {
+        return target.daemon == DaemonId::slurmctld ? places_state : places_database;
+    }
+};
+
+Diagnostic restore_refusal(std::string_view what, std::string cause, std::string remedy, Strings evidence = {});
 
 } // namespace slurmwright::recovery
