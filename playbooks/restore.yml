@@ -18,10 +18,16 @@
       run_once: true
       register: _restore_choice
 
-    - name: Check the backup, and find its hosts # noqa: run-once[task]
+    - name: Check the backup, and find its controller # noqa: run-once[task]
       slurmwright.hpc.backup_stage: {stage: plan}
       run_once: true
       delegate_to: "{{ _restore_choice.planner }}"
+      register: _restore_controller
+
+    - name: Find its other hosts # noqa: run-once[task]
+      slurmwright.hpc.backup_stage: {stage: plan}
+      run_once: true
+      delegate_to: "{{ _restore_controller.planner }}"
       register: _restore_hosts
 
     - name: Inspect those hosts # noqa: run-once[task]

@@ -2,6 +2,8 @@
 #include "main/backup_options.hpp"
 #include "upkeep/backup/restore.hpp"
 
+#include <array>
+
 namespace slurmwright {
 namespace recovery {
 namespace {
@@ -14,8 +16,11 @@ RestoreSettings restore_settings(const Call& call) {
 TaskPlan plan_restore(Call& call, const Backup& backup, Action action) {
     const auto hosts = call.options.value("hosts", PlayHosts{});
     const auto found = call.options.value("inspections", std::vector<Inspection>{});
-    const RestorePlanner planner(backup, hosts, restore_settings(call));
     if (action == Action::plan) {
+        return hand_to_controller(backup, hosts, restore_settings(call));
+    }
+    const RestorePlanner planner(backup, hosts, restore_settings(call));
+    if (action == Action::find_hosts) {
         return planner.inspect();
     }
     if (action == Action::decide_again) {
@@ -63,7 +68,7 @@ Json take_restore_task(Call& call) {
         return {{"seen", look_at_host(call.system, task)}};
     }
     const bool plans =
-        task.action == Action::plan || task.action == Action::decide || task.action == Action::decide_again;
+        contains(std::array{Action::plan, Action::find_hosts, Action::decide, Action::decide_again}, task.action);
     if (call.check_mode && !plans && task.action != Action::inspect) {
         return Json::object();
     }

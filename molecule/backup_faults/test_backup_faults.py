@@ -115,7 +115,7 @@ def test_a_failed_backup_leaves_the_earlier_file_and_no_copy(cluster, site, save
     assert run(site.fail, "backup", saved, backup_work_dir="/small").missing("no room", "backup_work_dir") == []
 
     dump = "/usr/local/bin/mariadb-dump"
-    cut_short = f"#!/bin/sh\\n/usr/bin/mariadb-dump \"$@\" 2>/dev/null | head -c 9000\\n"
+    cut_short = '#!/bin/sh\\n/usr/bin/mariadb-dump "$@" 2>/dev/null | head -c 9000\\n'
     fault("ctl", f"printf '{cut_short}' >{dump}; chmod +x {dump}", f"rm {dump}")
     assert run(site.fail, "backup", saved).missing("ends before its last line", "as it was") == []
 
@@ -139,7 +139,9 @@ def test_later_jobs_fare_as_the_restore_says(cluster, site, witness, file):
     invocations = witness.invocations()
 
     refused = run(site.fail, "restore", file, restore_overwrite=True)
-    assert refused.missing("kill 2 running jobs on c0", f"job {restarted}:", f"job {killed}:", "restore_lose_jobs") == []
+    assert (
+        refused.missing("kill 2 running jobs on c0", f"job {restarted}:", f"job {killed}:", "restore_lose_jobs") == []
+    )
     assert run(site.fail, "restore", file, "--limit=ctl", restore_overwrite=True).missing("jobs run on c0") == []
     assert witness.invocations() == invocations
 
@@ -237,6 +239,34 @@ def test_a_munge_key_that_the_nodes_got_later_stays(cluster, site, witness, save
     wait_until(lambda: ctl.output(proofs), "the proof job to be in accounting")
     assert ctl.output(f"cat {KEY}") == new_key
     assert witness.run_on("c0") == ["c0"]
+
+
+def test_files_keep_their_owners_where_the_uids_differ(cluster, site, witness, saved, pending_job):
+    ctl = cluster["ctl"]
+    cluster["c0"].output("systemctl stop slurmd")
+    lose_the_controller(cluster)
+    for host in cluster:
+        host.output("old=$(id -u slurm); usermod -u 777 slurm; find /var/l*/slurm* -uid $old -exec chown 777 {} +")
+    ctl.output("mkdir /var/spool/slurmctld; echo mine >/var/spool/slurmctld/notes")
+
+    assert run(site.deploy, "restore", saved).missing("No host of the play runs slurmd") == []
+
+    assert ctl.output("find /var/spool/slurmctld /etc/slurm -nouser; cat /var/spool/slurmctld/notes") == "mine"
+    assert witness.job_state(pending_job) == "PENDING"
+    site.deploy()
+    assert witness.run_on("c0") == ["c0"]
+
+
+def test_the_history_of_the_backup_joins_that_of_the_new_host(cluster, site, file):
+    ctl, history = cluster["ctl"], "/var/lib/slurmwright/history.jsonl"
+    ctl.output(f"""echo '{{"by":"before"}}' >{history}""")
+    run(site.deploy, "backup", file)
+    lose_the_controller(cluster)
+    ctl.write(history, '{"by":"after"}\n')
+
+    run(site.deploy, "restore", file)
+
+    assert [json.loads(line)["by"] for line in ctl.output(f"cat {history}").splitlines()][:-1] == ["before", "after"]
 
 
 def test_memory_does_not_grow_with_the_database(cluster, site, file):

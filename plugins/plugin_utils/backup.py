@@ -81,7 +81,7 @@ class BackupAction(NativeAction):
         available_programs()  # without one, no host has anything to say
         RUN.clear()
         RUN.put("run", {"playbook": playbook, "path": str(path), "variables": self._variables(OF_THE_RUN[playbook])})
-        RUN.put("plan", {"next": {"action": "plan", "title": "plan", "sees_hosts": True, "reads": [""]}})
+        RUN.put("plan", {"next": {"action": "plan", "title": "plan", "sees_hosts": True, "reads": []}})
         return path
 
     def _begin_backup(self) -> None:
@@ -169,9 +169,8 @@ class BackupAction(NativeAction):
             self._result |= {"skipped": True, "msg": wrap_var(reason)}
 
     def _choose(self) -> None:
-        """Any host that has answered can plan. A restore's plan sees the keys, so one with slurmctld comes first."""
-        seen = sorted(SEEN.values(), key=lambda each: "slurmctld" not in each["daemons"])
-        if not seen:
+        """Any host that has answered can make the first plan."""
+        if not (seen := SEEN.values()):
             raise AnsibleError(f"No host could be read. {LOST.values()[0]}")
         self._result["planner"] = wrap_var(seen[0]["host"])
 

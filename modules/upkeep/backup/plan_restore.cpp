@@ -11,7 +11,33 @@ const HostSeen* with_hostname(const PlayHosts& hosts, const std::string& hostnam
     return found == hosts.seen.end() ? nullptr : &*found;
 }
 
+const HostSeen& controller_for(const Backup& backup, const PlayHosts& hosts, const std::string& control_host) {
+    const auto& hostname = backup.manifest.controller.hostname;
+    const auto* found = with_hostname(hosts, hostname);
+    const auto* named = hosts.find(control_host);
+    if (named != nullptr && named != found) {
+        throw Failure(restore_refusal(
+            "openhpc_slurm_control_host is not the controller of " + backup.title(),
+            fmt::format("the backup's is {}, and {} has the host name {}", hostname, named->host, named->hostname),
+            "Check that this is the right backup. The new controller needs the old one's host name."));
+    }
+    if (found == nullptr) {
+        throw Failure(hosts.lacks(fmt::format("Refused: the play lacks the controller of {}.", backup.title()),
+                                  "no host has the host name " + hostname,
+                                  "Give the new controller the old one's host name, and put it in the play."));
+    }
+    return *found;
+}
+
+HostTask planning_on(const HostSeen& controller, Action action) {
+    return {.action = action, .host = controller.host, .title = "plan", .sees_hosts = true, .reads = {""}};
+}
+
 } // namespace
+
+TaskPlan hand_to_controller(const Backup& backup, const PlayHosts& hosts, const RestoreSettings& settings) {
+    return {.next = planning_on(controller_for(backup, hosts, settings.control_host), Action::find_hosts)};
+}
 
 RestorePlanner::RestorePlanner(const Backup& backup, const PlayHosts& hosts, RestoreSettings settings)
     : backup_(backup), hosts_(hosts), settings_(std::move(settings)) {
@@ -26,19 +52,7 @@ RestorePlanner::RestorePlanner(const Backup& backup, const PlayHosts& hosts, Res
 void RestorePlanner::find_controllers() {
     const auto& controllers = backup_.config().controllers;
     const auto& hostname = backup_.manifest.controller.hostname;
-    controller_.seen = with_hostname(hosts_, hostname);
-    const auto* named = hosts_.find(settings_.control_host);
-    if (named != nullptr && named != controller_.seen) {
-        throw Failure(restore_refusal(
-            "openhpc_slurm_control_host is not the controller of " + backup_.title(),
-            fmt::format("the backup's is {}, and {} has the host name {}", hostname, named->host, named->hostname),
-            "Check that this is the right backup. The new controller needs the old one's host name."));
-    }
-    if (controller_.seen == nullptr) {
-        throw Failure(hosts_.lacks(fmt::format("Refused: the play lacks the controller of {}.", backup_.title()),
-                                   "no host has the host name " + hostname,
-                                   "Give the new controller the old one's host name, and put it in the play."));
-    }
+    controller_.seen = &controller_for(backup_, hosts_, settings_.control_host);
     for (const auto& host : hosts_.seen) {
         // One that became a backup controller later could still take over, and write to the state.
         const bool could_take_over = host.daemon(DaemonId::slurmctld).running && contains(host.controllers, hostname);
@@ -91,13 +105,6 @@ HostTask RestorePlanner::task(const RestoreTarget& target, Action action, std::s
             .reads = is_controller ? Strings{controller_members, queue_member} : Strings{database_members}};
 }
 
-HostTask RestorePlanner::planning(Action action) const {
-    auto next = task(controller_, action, "plan");
-    next.sees_hosts = true;
-    next.reads = {""};
-    return next;
-}
-
 std::vector<HostTask> RestorePlanner::inspections() const {
     std::vector<HostTask> tasks;
     for (const auto& target : targets()) {
@@ -112,13 +119,13 @@ std::vector<HostTask> RestorePlanner::inspections() const {
 
 TaskPlan RestorePlanner::inspect() const {
     check_installations();
-    return {.tasks = inspections(), .next = planning(Action::decide)};
+    return {.tasks = inspections(), .next = planning_on(*controller_.seen, Action::decide)};
 }
 
 TaskPlan RestorePlanner::prepare(const std::vector<Inspection>& found) const {
     const auto decision = decide(found);
     const bool goes_on = std::ranges::any_of(found, [](const auto& each) { return each.stage != Stage::untouched; });
-    TaskPlan plan{.next = planning(Action::decide_again)};
+    TaskPlan plan{.next = planning_on(*controller_.seen, Action::decide_again)};
     plan.says.push_back(fmt::format("{} {}, to {}:", goes_on ? "Going on with the restore of" : "Restoring",
                                     backup_.title(), controller_.seen->host));
     std::vector<HostTask> stops;

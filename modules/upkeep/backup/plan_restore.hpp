@@ -46,7 +46,10 @@ struct RestoreTarget {
     [[nodiscard]] std::string name() const { return fmt::format("{} on {}", name_of(daemon), seen->host); }
 };
 
-// A restore is planned three times. Each refuses with a Failure, before anything is overwritten.
+// The first plan needs only the manifest, so any host can make it. No other host than the controller sees all the keys.
+TaskPlan hand_to_controller(const Backup& backup, const PlayHosts& hosts, const RestoreSettings& settings);
+
+// There, a restore is planned three times. Each refuses with a Failure, before anything is overwritten.
 class RestorePlanner {
 public:
     RestorePlanner(const Backup& backup, const PlayHosts& hosts, RestoreSettings settings);
@@ -64,7 +67,6 @@ private:
     void find_controllers();
     void find_database();
     [[nodiscard]] HostTask task(const RestoreTarget& target, Action action, std::string title) const;
-    [[nodiscard]] HostTask planning(Action action) const;
     [[nodiscard]] std::vector<HostTask> inspections() const;
     [[nodiscard]] std::vector<RestoreTarget> targets() const;
     [[nodiscard]] Decision decide(const std::vector<Inspection>& found) const;

@@ -59,6 +59,7 @@ enum class Action {
     save,
     read_part,
     // Of a restore.
+    find_hosts,
     inspect,
     decide,
     decide_again,
@@ -73,8 +74,8 @@ enum class Action {
     verify,
     finish,
 };
-SLURMWRIGHT_JSON_ENUM(Action, unknown, look, plan, clean_up, save, read_part, inspect, decide, decide_again, write_part,
-                      check_upload, stop, keep, start_again, begin, place, start, verify, finish)
+SLURMWRIGHT_JSON_ENUM(Action, unknown, look, plan, clean_up, save, read_part, find_hosts, inspect, decide, decide_again,
+                      write_part, check_upload, stop, keep, start_again, begin, place, start, verify, finish)
 
 // One module call on one host.
 struct HostTask {

@@ -37,6 +37,7 @@ private:
     void check_owners() const;
     void inspect_controller(const PlayHosts& hosts, Inspection& found) const;
     void write_files();
+    void merge_history() const;
     void start_munge() const;
     void place_state();
     [[nodiscard]] std::int64_t last_id_in_accounting() const;

@@ -137,6 +137,19 @@ void Restorer::write_files() {
     }
 }
 
+// A new host has a history of its own as soon as a run has failed there.
+void Restorer::merge_history() const {
+    const auto path = records_folder + "/history.jsonl";
+    if (!backup_.has(controller_members + path)) {
+        return;
+    }
+    const auto own = words(read_file(system_, path).value_or(""), "\n");
+    auto lines = words(backup_.content(controller_members + path), "\n");
+    std::erase_if(lines, [&](const std::string& line) { return contains(own, line); });
+    append(lines, own);
+    write_file(system_, path, join(lines, "\n") + "\n");
+}
+
 void Restorer::start_munge() const {
     if (const auto unit = read_unit(system_, name_of(DaemonId::munge));
         unit.loaded && system_.stat(munge_key_path).exists) {
@@ -184,6 +197,7 @@ void Restorer::place() {
     write_files();
     if (!task_.standby && is_controller()) {
         place_state();
+        merge_history();
     }
     lock.reset();
     start_munge();

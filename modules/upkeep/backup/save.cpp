@@ -103,7 +103,7 @@ public:
     void add_records() {
         for (const auto& folder : {records_folder, records_folder + "/kept"}) {
             for (const auto& name : system_.list(folder)) {
-                if (!name.starts_with('.') && !name.starts_with(progress_prefix) &&
+                if (!name.starts_with('.') && !name.starts_with(progress_prefix) && !name.ends_with(".lock") &&
                     (name != "cluster.json" || members_ == controller_members)) {
                     add_file(fmt::format("{}/{}", folder, name), name != "cluster.json");
                 }

@@ -50,6 +50,12 @@ void check_state_archive(System& system, const Backup& backup, const std::string
 void unpack_state(System& system, const Backup& backup, const std::string& archive) {
     const auto& config = backup.config();
     const auto folder = open_state_folder(system, config);
+    // A new volume belongs to root.
+    const auto& folders = backup.manifest.controller.folders;
+    if (const auto saved = std::ranges::find(folders, plain_path(folder), &SavedPath::path);
+        saved != folders.end() && !system.can_write(config.value("SlurmUser"), folder)) {
+        system.set_access(folder, {saved->owner, saved->mode});
+    }
     // As root, tar gives each file to the user of that name, whatever its uid is here. NFS may treat root as nobody.
     const auto user = system.can_write("root", folder) ? "" : config.value("SlurmUser");
     Strings remove{"rm", "-rf", "--"};
