@@ -51,6 +51,8 @@ void change_host(Call& call, Restorer& restorer, Action action) {
         return restorer.place();
     case Action::start:
         return restorer.start();
+    case Action::greet_nodes:
+        return restorer.greet_nodes();
     case Action::verify:
         return restorer.verify(call.flag("openhpc_proof_job") ? call.text("openhpc_proof_user") : "");
     case Action::finish:
@@ -90,7 +92,8 @@ Json take_restore_task(Call& call) {
         return {{"inspection", restorer.inspect(call.options.value("hosts", PlayHosts{}), restore_settings(call))}};
     }
     change_host(call, restorer, task.action);
-    call.result["changed"] = task.action != Action::verify && task.action != Action::check_upload;
+    call.result["changed"] =
+        !contains(std::array{Action::check_upload, Action::greet_nodes, Action::verify}, task.action);
     return {{"says", restorer.says}};
 }
 

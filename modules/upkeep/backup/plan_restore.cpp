@@ -209,6 +209,16 @@ TaskPlan RestorePlanner::replace(const std::vector<Inspection>& found) const {
             config.uses_slurmdbd() && !database_;
     }
     add(controller_, Action::start, "start " + controller_.name());
+    Strings nodes;
+    for (const auto& host : members_) {
+        if (const auto* node = host.node_in(config); node != nullptr && host.daemon(DaemonId::slurmd).running) {
+            nodes.push_back(node->name);
+        }
+    }
+    // A slurmd that last spoke to a backup controller asks that one first, and is slow to give up on it in standby.
+    if (!standbys_.empty()) {
+        add(controller_, Action::greet_nodes, "wait for the nodes to find " + controller_.seen->host).nodes = nodes;
+    }
     for (const auto& standby : standbys_) {
         if (contains(config.controllers, standby.seen->hostname) && !standby.runs()) {
             add(standby, Action::place, "write the files of " + standby.name());
@@ -220,11 +230,7 @@ TaskPlan RestorePlanner::replace(const std::vector<Inspection>& found) const {
     }
     auto& verify = add(controller_, Action::verify, "verify the cluster");
     verify.jobs = decision.fates.going_on;
-    for (const auto& host : members_) {
-        if (const auto* node = host.node_in(config); node != nullptr && host.daemon(DaemonId::slurmd).running) {
-            verify.nodes.push_back(node->name);
-        }
-    }
+    verify.nodes = nodes;
     if (database_) {
         add(*database_, Action::clean_up, "remove the copy from " + database_->seen->host);
     }

@@ -71,11 +71,13 @@ enum class Action {
     begin,
     place,
     start,
+    greet_nodes,
     verify,
     finish,
 };
 SLURMWRIGHT_JSON_ENUM(Action, unknown, look, plan, clean_up, save, read_part, find_hosts, inspect, decide, decide_again,
-                      write_part, check_upload, stop, keep, start_again, begin, place, start, verify, finish)
+                      write_part, check_upload, stop, keep, start_again, begin, place, start, greet_nodes, verify,
+                      finish)
 
 // One module call on one host.
 struct HostTask {

@@ -20,6 +20,8 @@ public:
     void begin() const;
     void place();
     void start() const;
+    // Waits for them, and leaves the judging to `verify`.
+    void greet_nodes() const;
     // An empty user asks for no proof job.
     void verify(const std::string& proof_user);
     // `failure` is why the restore has not succeeded, or empty.

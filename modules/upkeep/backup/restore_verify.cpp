@@ -60,6 +60,10 @@ Strings hold_ended_jobs(const SlurmClient& client, const JobIds& ended, std::int
 
 } // namespace
 
+void Restorer::greet_nodes() const {
+    await_nodes(SlurmClient(system_, daemon().config()), {.required = sorted_unique(task_.nodes)});
+}
+
 void Restorer::verify(const std::string& proof_user) {
     const auto lock = lock_host(system_, true);
     const auto slurmctld = daemon();
