@@ -46,7 +46,8 @@ Strings state_entries(System& system, const std::string& folder) {
         }
     }
     names = sorted_unique(std::move(names));
-    std::ranges::stable_partition(names, [&](const auto& name) { return !system.stat(folder + "/" + name).folder; });
+    std::stable_partition(names.begin(), names.end(),
+                          [&](const auto& name) { return !system.stat(folder + "/" + name).folder; });
     return names;
 }
 

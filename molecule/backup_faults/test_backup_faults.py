@@ -171,7 +171,7 @@ def test_a_job_that_became_due_after_the_backup_is_killed_and_runs_again(cluster
     result = run(site.deploy, "restore", file, restore_overwrite=True, restore_lose_jobs=True)
 
     assert result.missing(f"job {due}: started after the backup") == []
-    wait_until(lambda: backups.starts_of(cluster, due) == 2, "the job to start again")
+    wait_until(lambda: backups.starts_of(cluster, due) == 2, "the job to start again", 120)
     backups.let_end(witness, due)
 
 

@@ -208,7 +208,7 @@ TaskPlan RestorePlanner::replace(const std::vector<Inspection>& found) const {
         add(controller_, Action::place, "put back the state and the files of " + controller_.name()).asks_slurmdbd =
             config.uses_slurmdbd() && !database_;
     }
-    add(controller_, Action::start, "start " + controller_.name());
+    add(controller_, Action::start, "start " + controller_.name()).jobs = decision.fates.restarted;
     Strings nodes;
     for (const auto& host : members_) {
         if (const auto* node = host.node_in(config); node != nullptr && host.daemon(DaemonId::slurmd).running) {

@@ -98,7 +98,7 @@ struct HostTask {
     std::int64_t last_job_id = 0;
     bool asks_slurmdbd = false; // for the last job id, since its database could not be asked
     Strings nodes;              // that must come back
-    JobIds jobs;                // that must go on
+    JobIds jobs;                // that must go on, or for a start, that Slurm will kill and run again
     JobIds ended_jobs;          // that run in the saved state, and nowhere else
 };
 SLURMWRIGHT_JSON(HostTask, action, host, title, daemon, standby, conf_path, bin_dir, always, sees_hosts, reads, upload,

@@ -10,6 +10,7 @@
 #include "upkeep/backup/state_folder.hpp"
 
 #include <fmt/chrono.h>
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 namespace slurmwright::recovery {
@@ -218,6 +219,17 @@ void Restorer::start() const {
     start_munge();
     const bool enabled = saved().enabled || daemon().unit.enabled || load_progress(system_, task_.daemon).was_enabled;
     converge_service(system_, {task_.daemon, ServiceState::started, enabled, {.conf_path = task_.conf_path}});
+    if (task_.jobs.empty()) {
+        return;
+    }
+    // These are killed as their nodes register, in a few seconds. One that starts again within the second of its kill
+    // fails for good, with "Job credential revoked".
+    const auto delayed =
+        SlurmClient(system_, backup_.config())
+            .run({"scontrol", "update", fmt::format("JobId={}", fmt::join(task_.jobs, ",")), "StartTime=now+20"});
+    if (!delayed.ok()) {
+        spdlog::warn("Some of {} may fail as they start again: {}", name_jobs(task_.jobs), delayed.complaint());
+    }
 }
 
 } // namespace slurmwright::recovery
