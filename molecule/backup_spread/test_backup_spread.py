@@ -89,7 +89,10 @@ def test_a_backup_without_the_database_skips_the_ids_that_slurmdbd_knows(cluster
     file = tmp_path / "hpc.tar.gz"
     assert run(site.fail, "backup", file, "--limit=ctl").missing("would lack the accounting database") == []
     run(site.deploy, "backup", file, "--limit=ctl", backup_database=False)
-    later = backups.finish_a_job(witness)
+    backups.finish_a_job(witness)
+    later = witness.submit("--hold")
+    cluster["ctl"].output(f"scancel {later}")
+    wait_until(lambda: backups.recorded_state(cluster, later).startswith("CANCELLED"), "accounting to know")
     for name in ("c0", "ctl"):
         cluster[name].output("systemctl stop slurmctld")
     cluster["ctl"].output(f"rm -r {STATE}")

@@ -161,20 +161,42 @@ void Restorer::start_munge() const {
 }
 
 std::int64_t Restorer::last_id_in_accounting() const {
-    const auto since =
-        fmt::format("--starttime=now-{}", static_cast<std::int64_t>(system_.now()) - backup_.manifest.time + 1);
-    const auto output = system_.run(
-        {.argv = {"sacct", "--allusers", "--allocations", "--noheader", "--parsable2", "--format=JobIDRaw", since},
-         .limit = Seconds(600),
-         .environment = {{"SLURM_CONF", task_.conf_path}},
-         .piped_to = {"awk", "$1 > last { last = $1 } END { print last }"}});
-    if (!output.ok()) {
-        throw Failure(Diagnostic{.summary = "{hosts} cannot ask slurmdbd which job ids it knows.",
-                                 .cause = output.complaint(),
-                                 .remedy = "Start slurmdbd, and run the restore again.",
-                                 .kind = "command"});
+    constexpr std::int64_t ids_at_once = 500;
+    const auto time = backup_.manifest.time;
+    // Ids wrap around, so only those since the backup count.
+    const auto highest = [&](const std::string& selection) {
+        const auto output = system_.run(
+            {.argv = {"sacct", "--allusers", "--allocations", "--noheader", "--parsable2",
+                      "--format=JobIDRaw,Submit,Start", selection},
+             .limit = Seconds(600),
+             .environment = {{"SLURM_CONF", task_.conf_path}, {"SLURM_TIME_FORMAT", "%s"}},
+             .piped_to = {"awk", "-F|", "-v", fmt::format("time={}", time),
+                          "($2 + 0 >= time || $3 + 0 >= time) && $1 > last { last = $1 } END { print last }"}});
+        if (!output.ok()) {
+            throw Failure(Diagnostic{.summary = "{hosts} cannot ask slurmdbd which job ids it knows.",
+                                     .cause = output.complaint(),
+                                     .remedy = "Start slurmdbd, and run the restore again.",
+                                     .kind = "command"});
+        }
+        return parse_integer(trim(output.out)).value_or(0);
+    };
+    const auto head = system_.read(backup_.config().value("StateSaveLocation") + "/job_state", 0, job_state_header);
+    auto last =
+        std::max(next_job_id(head.value_or("")).value_or(1) - 1,
+                 highest(fmt::format("--starttime=now-{}",
+                                     std::max<std::int64_t>(static_cast<std::int64_t>(system_.now()) - time, 1))));
+    // A span of time leaves out the jobs that were never eligible, such as held ones. Those show only by their id.
+    for (;;) {
+        Strings ids;
+        for (auto id = last + 1; id <= last + ids_at_once; ++id) {
+            ids.push_back(std::to_string(id));
+        }
+        const auto found = highest("--jobs=" + join(ids, ","));
+        if (found <= last) {
+            return last;
+        }
+        last = found;
     }
-    return parse_integer(trim(output.out)).value_or(0);
 }
 
 void Restorer::place_state() {
