@@ -231,6 +231,14 @@ void Restorer::place() {
     auto progress = load_progress(system_, task_.daemon);
     if (is_controller()) {
         progress.last_job_id = std::max(progress.last_job_id, task_.asks_slurmdbd ? last_id_in_accounting() : 0);
+        // A cluster that had no job yet may have no job_state. slurmctld writes one as it stops.
+        if (progress.last_job_id > 0 &&
+            !system_.stat(backup_.config().value("StateSaveLocation") + "/job_state").exists) {
+            auto slurmctld = daemon();
+            start_daemon(slurmctld);
+            slurmctld.refresh();
+            stop_daemon(slurmctld);
+        }
         skip_job_ids(system_, backup_.config(), progress.last_job_id);
     }
     progress.stage = Stage::placed;
