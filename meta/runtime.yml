@@ -5,11 +5,13 @@ action_groups:
   slurm:
     - adopt_cluster
     - adopt_host
+    - backup_task
     - gpu_info
     - host_keys
     - maintain_cluster
     - maintain_host
     - munge_key
+    - restore_task
     - sacct_cluster
     - slurm_accounts
     - slurm_apply

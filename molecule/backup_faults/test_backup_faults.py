@@ -215,6 +215,19 @@ def test_a_killed_restore_goes_on(cluster, site, witness, job, saved, pending_jo
     assert ctl.output(backups.LEFTOVERS) == ""
 
 
+def test_the_role_does_not_start_a_half_restored_controller(cluster, site, witness, saved, pending_job):
+    ctl, note = cluster["ctl"], "/var/lib/slurmwright/restore_slurmctld.json"
+    lose_the_controller(cluster)
+    assert run(site.play, "restore", saved, kill_when=lambda: ctl.run(f"test -e {note}").returncode == 0).rc is None
+    ctl.run("kill -KILL $(pgrep -f '^/var/cache/slurmwright/')")
+
+    assert site.fail().missing("on ctl has only part of its data", "playbook restore") == []
+
+    assert witness.unit_state("ctl", "slurmctld") == "inactive"
+    run(site.deploy, "restore", saved)
+    assert witness.job_state(pending_job) == "PENDING"
+
+
 def test_a_killed_backup_leaves_nothing_after_the_next(cluster, site, file):
     assert run(site.play, "backup", file, kill_when=lambda: list(file.parent.iterdir())).rc is None
     assert not file.exists()

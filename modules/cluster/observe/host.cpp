@@ -116,6 +116,9 @@ std::string observe_daemons(System& system, const ObserveRequest& request, const
                                      contains(daemon.config(Config::Depth::settings).controllers, system.hostname());
             continue;
         }
+        if (spec.saves_state && !daemon.unit.running()) {
+            refuse_half_restored(system, spec.id);
+        }
         const bool munge_works = !spec.is_slurm || seen.daemon(DaemonId::munge).answers || seen.has_slurm_key;
         seen.daemons[spec.id] =
             observe_daemon(daemon, record, munge_works, spec.id == DaemonId::slurmd ? &observed.note.slurmd : nullptr);

@@ -160,6 +160,21 @@ void drop_unused_copies(System& system, const HostRecord& record) {
     }
 }
 
+std::string restore_note_path(DaemonId daemon) {
+    return fmt::format("{}/restore_{}.json", records_folder, name_of(daemon));
+}
+
+void refuse_half_restored(System& system, DaemonId daemon) {
+    const auto path = restore_note_path(daemon);
+    if (member(Json::parse(read_file(system, path).value_or(""), nullptr, false), "stage") == "begun") {
+        throw Failure(
+            Diagnostic{.summary = fmt::format("Refused: {} on {{hosts}} has only part of its data.", name_of(daemon)),
+                       .cause = "a run of the playbook restore did not come to its end",
+                       .remedy = fmt::format("Run that again. To start on the data as it is, remove {}.", path),
+                       .kind = "refused"});
+    }
+}
+
 Lock lock_host(System& system, bool to_write) {
     constexpr Seconds patience(300);
     if (to_write) {

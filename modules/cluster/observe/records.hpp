@@ -20,6 +20,11 @@ std::string kept_content(System& system, const std::string& path, const PathStat
 // Removes the copies that the record no longer refers to.
 void drop_unused_copies(System& system, const HostRecord& record);
 
+// Where the playbook restore notes how far it has come with the data of a daemon.
+std::string restore_note_path(DaemonId daemon);
+// A daemon that starts on half of its data loses jobs or their history.
+void refuse_half_restored(System& system, DaemonId daemon);
+
 // Keeps two plays from working on one host at once. Readers share it.
 Lock lock_host(System& system, bool to_write);
 

@@ -7,18 +7,10 @@ namespace slurmwright::recovery {
 
 SLURMWRIGHT_JSON(Progress, stage, backup, time, last_job_id, was_enabled, ended_jobs)
 
-namespace {
-
-std::string progress_path(DaemonId daemon) {
-    return fmt::format("{}/{}{}.json", records_folder, progress_prefix, name_of(daemon));
-}
-
-} // namespace
-
 // Without a note that can be read, the data counts as a live cluster's, which is the safe side.
 Progress load_progress(System& system, DaemonId daemon) {
     try {
-        const auto stored = Json::parse(read_file(system, progress_path(daemon)).value_or("{}"));
+        const auto stored = Json::parse(read_file(system, restore_note_path(daemon)).value_or("{}"));
         return stored.value("format", 0) == 1 ? stored.get<Progress>() : Progress{};
     } catch (const Json::exception&) {
         return {};
@@ -28,11 +20,11 @@ Progress load_progress(System& system, DaemonId daemon) {
 void save_progress(System& system, DaemonId daemon, const Progress& progress) {
     Json stored = progress;
     stored["format"] = 1;
-    write_file(system, progress_path(daemon), json_text(stored) + "\n", {.mode = 0600});
+    write_file(system, restore_note_path(daemon), json_text(stored) + "\n", {.mode = 0600});
 }
 
 void remove_progress(System& system, DaemonId daemon) {
-    system.remove(progress_path(daemon));
+    system.remove(restore_note_path(daemon));
 }
 
 Stage stage_reached(System& system, DaemonId daemon, const Backup& backup, bool has_data) {
