@@ -119,14 +119,6 @@ private:
     std::size_t bytes_ = 0;
 };
 
-void refuse_half_restored(System& system, DaemonId daemon) {
-    if (load_progress(system, daemon).stage == Stage::begun && !read_unit(system, name_of(daemon)).running()) {
-        throw Failure(Diagnostic{.summary = "Refused: a restore on {hosts} has not come to its end.",
-                                 .remedy = "Run the playbook restore again first.",
-                                 .kind = "refused"});
-    }
-}
-
 // The saved state fits the files that slurmctld runs on, and may not fit an edit that it has not loaded.
 Files files_to_save(const ControllerState& state) {
     auto files = state.disk;
