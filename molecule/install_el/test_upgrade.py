@@ -1,4 +1,4 @@
-"""The packages are empty, so there is no cluster to run the playbook on. Its two modules are called as it calls them."""
+"""The packages are empty, so there is no cluster for the playbook. Its two modules are called as it calls them."""
 
 import json
 import platform

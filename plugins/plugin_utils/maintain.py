@@ -21,6 +21,7 @@ from .native import NativeAction, Result, plain, show
 from .plays import OWN_PID, plays_on_this_machine
 from .program import available_programs
 from .survey import on_this_machine
+from .variables import BadVariableError, pick_as_host
 
 PREFIX = "maintain_"
 # Only these are ever evaluated: sites keep variables of their own under the same prefix.
@@ -65,18 +66,7 @@ class MaintainAction(NativeAction):
         return stages[self._task.args["stage"]]()
 
     def _pick(self, prefix: str, names: list[str]) -> Result:
-        """As the host that does the work sees them."""
-        delegated = self._vars.get("ansible_delegated_vars", {}).get(self._host)
-        variables = dict(delegated) | {"inventory_hostname": self._host} if delegated else self._vars
-        templar = self._templar.copy_with_new_env(available_variables=variables)
-        picked = {}
-        for name in names:
-            try:
-                if prefix + name in variables:
-                    picked[name] = templar.template(variables[prefix + name])
-            except AnsibleError as error:
-                raise BadVariableError(f"{prefix}{name} cannot be evaluated: {error}") from None
-        return dict(json.loads(json.dumps(picked, default=plain)))
+        return dict(json.loads(json.dumps(pick_as_host(self, self._vars, self._host, prefix, names), default=plain)))
 
     def _settings(self, names: list[str]) -> Result:
         of_the_role = [name for name in names if name.startswith("proof_")]
@@ -234,10 +224,6 @@ class MaintainAction(NativeAction):
         summary = result.get("summary", "Nodes may be left drained. The next run goes on with them.")
         show([summary], constants.COLOR_ERROR if result.get("failed") else constants.COLOR_OK)
         return without_report(result)
-
-
-class BadVariableError(AnsibleError):
-    pass
 
 
 def as_diagnostic(error: AnsibleError) -> Result:

@@ -19,6 +19,7 @@ from ansible.plugins.action import ActionBase
 from .mailbox import Mailbox
 from .native import NativeAction, Result, parse_answer, show
 from .program import available_programs
+from .variables import pick_as_host
 
 PREFIX = "verify_"
 DEFAULT_RECORD = "slurmwright-snapshot.json"
@@ -52,18 +53,7 @@ class SurveyAction(NativeAction):
         return stages[self._task.args["stage"]]()
 
     def _pick(self, prefix: str, names: list[str]) -> Result:
-        """As the host that does the work sees them."""
-        delegated = self._vars.get("ansible_delegated_vars", {}).get(self._host)
-        variables = dict(delegated) | {"inventory_hostname": self._host} if delegated else self._vars
-        templar = self._templar.copy_with_new_env(available_variables=variables)
-        picked = {}
-        for name in names:
-            try:
-                if prefix + name in variables:
-                    picked[name] = templar.template(variables[prefix + name])
-            except AnsibleError as error:
-                raise AnsibleError(f"{prefix}{name} cannot be evaluated: {error}") from None
-        return picked
+        return pick_as_host(self, self._vars, self._host, prefix, names)
 
     def _settings(self, names: list[str]) -> Result:
         settings = self._pick(PREFIX, names) | self._pick("openhpc_", OF_THE_ROLE)

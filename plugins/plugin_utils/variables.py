@@ -110,6 +110,27 @@ TEMPLATES = {
 }
 
 
+class BadVariableError(AnsibleError):
+    pass
+
+
+def pick_as_host(
+    action: ActionBase, task_vars: dict[str, Any], host: str, prefix: str, names: list[str]
+) -> dict[str, Any]:
+    """A playbook's variables, as the host that does the work sees them."""
+    delegated = task_vars.get("ansible_delegated_vars", {}).get(host)
+    variables = dict(delegated) | {"inventory_hostname": host} if delegated else task_vars
+    templar = action._templar.copy_with_new_env(available_variables=variables)
+    picked = {}
+    for name in names:
+        try:
+            if prefix + name in variables:
+                picked[name] = templar.template(variables[prefix + name])
+        except AnsibleError as error:
+            raise BadVariableError(f"{prefix}{name} cannot be evaluated: {error}") from None
+    return picked
+
+
 class Variables:
     def __init__(self, action: ActionBase, variables: dict[str, Any]) -> None:
         self._action = action
