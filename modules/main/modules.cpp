@@ -79,6 +79,10 @@ Options duty_options() {
     };
 }
 
+std::string report_stem(const std::string& name) {
+    return name.ends_with(".md") || name.ends_with(".json") ? name.substr(0, name.rfind('.')) : name;
+}
+
 void end_in_history(Call& call, const RunState& state, const Round& round) {
     if (!round.waves.empty() && round.waves[0].name != Wave::report) {
         return;

@@ -14,6 +14,9 @@ Option bin_dir_option();
 Options declaration_options();
 Options duty_options();
 
+// The name of a report's two files, less the ending that a user may have given it.
+std::string report_stem(const std::string& name);
+
 // Puts a decision of the role's run into the result.
 void return_round(Call& call, const Round& round);
 // If that decision is the end of the run.

@@ -31,7 +31,7 @@ void return_review(Call& call, const Request& request, const Planned& planned) {
         (planned.round.waves.size() == 1 && planned.round.waves[0].name == Wave::plan)) {
         return;
     }
-    const auto stem = name.ends_with(".md") || name.ends_with(".json") ? name.substr(0, name.rfind('.')) : name;
+    const auto stem = report_stem(name);
     const auto review = review_of(request, planned.plan, planned.round, call.findings);
     call.result["review"] = {{stem + ".json", json_text(review, 1) + "\n"}, {stem + ".md", review_as_markdown(review)}};
 }
@@ -40,9 +40,7 @@ void return_review(Call& call, const Request& request, const Planned& planned) {
 void begin_in_history(Call& call, const Request& request, const Plan& plan) {
     Strings changes = words(plan.change, "\n");
     for (const auto& step : plan_steps(plan.assignments)) {
-        const auto reason = step.value("reason", "");
-        changes.push_back(fmt::format("{}: {}{}", shortened(step.value("hosts", ""), 80), step.value("text", ""),
-                                      reason.empty() ? "" : " (" + reason + ")"));
+        changes.push_back(step_line(step));
     }
     std::ranges::transform(changes, changes.begin(), without_logins_in_urls);
     const bool is_role = request.purpose == Purpose::converge || request.purpose == Purpose::convert;

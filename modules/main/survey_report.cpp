@@ -24,8 +24,7 @@ void run_survey_report(Call& call) {
     const auto* saved = call.check_mode ? "Would save" : "Saved";
     if (settings.verifying) {
         if (const auto report = call.text("report"); !report.empty()) {
-            const auto stem =
-                report.ends_with(".md") || report.ends_with(".json") ? report.substr(0, report.rfind('.')) : report;
+            const auto stem = report_stem(report);
             save(stem + ".md", table.markdown());
             save(stem + ".json", json_text(table.json(), 1) + "\n");
         }

@@ -183,8 +183,8 @@ void observe_surroundings(System& system, const ObserveRequest& request, const H
 Strings job_steps(System& system) {
     Strings steps;
     for (const auto& arguments : system.command_lines()) {
-        if (!arguments.empty() && arguments[0].starts_with("slurmstepd: [")) {
-            steps.emplace_back(text_after(arguments[0], "[", " ]"));
+        if (const auto title = join(arguments, " "); title.starts_with("slurmstepd: [")) {
+            steps.emplace_back(text_after(title, "[", " ]"));
         }
     }
     return steps;

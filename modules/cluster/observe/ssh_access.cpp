@@ -1,5 +1,6 @@
 #include "cluster/observe/ssh_access.hpp"
 
+#include "cluster/observe/host.hpp"
 #include "cluster/state/pam_stack.hpp"
 #include "daemons/unit_options.hpp"
 #include "slurm/entry.hpp"
@@ -105,9 +106,9 @@ std::optional<Strings> uncontained_jobs(const Daemon& slurmd) {
         return std::nullopt;
     }
     auto jobs = words(output.out);
-    for (const auto& arguments : system.command_lines()) {
-        if (const auto title = join(arguments, " "); title.starts_with("slurmstepd: [") && contains(title, ".extern")) {
-            std::erase(jobs, text_after(title, "[", "."));
+    for (const auto& step : job_steps(system)) {
+        if (contains(step, ".extern")) {
+            std::erase(jobs, step.substr(0, step.find('.')));
         }
     }
     return sorted_unique(std::move(jobs));

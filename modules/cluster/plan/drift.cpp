@@ -1,6 +1,7 @@
 #include "cluster/plan/drift.hpp"
 
 #include "cluster/guard/partition_settings.hpp"
+#include "cluster/plan/waves.hpp"
 #include "slurm/hostlist.hpp"
 
 namespace slurmwright {
@@ -21,8 +22,7 @@ Diagnostic drift_in_steps(const Plan& plan) {
     for (const auto& [hosts, order] : plan.assignments) {
         for (const auto& step : order.steps) {
             if (alters(step) && drift.evidence.size() < most_shown) {
-                drift.evidence.push_back(fmt::format("{}: {}{}", shortened(fold_hostlist(hosts), 80), step.text(),
-                                                     step.reason.empty() ? "" : " (" + step.reason + ")"));
+                drift.evidence.push_back(step_line(shortened(fold_hostlist(hosts), 80), step.text(), step.reason));
             }
         }
         append(drift.hosts, std::ranges::any_of(order.steps, alters) ? hosts : Strings{});

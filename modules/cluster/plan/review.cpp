@@ -150,9 +150,7 @@ std::string review_as_markdown(const Json& review) {
     }
     Strings steps;
     for (const auto& step : review.at("steps")) {
-        const auto reason = text_of(step, "reason");
-        steps.push_back(fmt::format("{}. {}: {}{}", steps.size() + 1, shortened(text_of(step, "hosts"), 80),
-                                    text_of(step, "text"), reason.empty() ? "" : " (" + reason + ")"));
+        steps.push_back(fmt::format("{}. {}", steps.size() + 1, step_line(step)));
     }
     page += steps.empty() ? "" : "\n### Steps\n\n" + as_block("text", steps);
     for (const auto& file : review.at("files")) {

@@ -77,11 +77,19 @@ std::vector<WaveTask> tasks_for(const std::vector<Assignment>& assignments) {
     return tasks;
 }
 
+std::string step_line(std::string_view hosts, std::string_view text, const std::string& reason) {
+    return fmt::format("{}: {}{}", hosts, text, reason.empty() ? "" : " (" + reason + ")");
+}
+
+std::string step_line(const Json& step) {
+    return step_line(shortened(step.value("hosts", ""), 80), step.value("text", ""), step.value("reason", ""));
+}
+
 Strings plan_lines(const std::vector<Assignment>& assignments) {
     Strings lines;
     for (const auto& [wave, step, hosts] : shown_steps(assignments)) {
-        lines.push_back(fmt::format("{:>3}. {}: {}{}", lines.size() + 1, shortened(fold_hostlist(hosts)), step->text(),
-                                    step->reason.empty() ? "" : " (" + step->reason + ")"));
+        lines.push_back(fmt::format("{:>3}. {}", lines.size() + 1,
+                                    step_line(shortened(fold_hostlist(hosts)), step->text(), step->reason)));
     }
     return lines;
 }

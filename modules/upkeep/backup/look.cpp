@@ -1,5 +1,6 @@
 #include "upkeep/backup/look.hpp"
 
+#include "cluster/observe/host.hpp"
 #include "daemons/probe.hpp"
 #include "daemons/unit_options.hpp"
 #include "system/files.hpp"
@@ -9,13 +10,11 @@
 namespace slurmwright::recovery {
 namespace {
 
-// Each step's slurmstepd calls itself "slurmstepd: [7.batch]". Unlike Slurm's commands, this needs no configuration.
+// Unlike Slurm's commands, this needs no configuration.
 JobIds jobs_with_steps(System& system) {
-    constexpr std::string_view title = "slurmstepd: [";
     std::set<std::int64_t> ids;
-    for (const auto& arguments : system.command_lines()) {
-        const auto line = join(arguments, " ");
-        if (const auto id = line.starts_with(title) ? parse_integer(text_after(line, title, ".]+")) : std::nullopt) {
+    for (const auto& step : job_steps(system)) {
+        if (const auto id = parse_integer(step.substr(0, step.find_first_of(".+")))) {
             ids.insert(*id);
         }
     }

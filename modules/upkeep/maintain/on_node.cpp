@@ -1,5 +1,6 @@
 #include "upkeep/maintain/on_node.hpp"
 
+#include "cluster/observe/host.hpp"
 #include "daemons/unit_options.hpp"
 #include "health/watch.hpp"
 
@@ -73,11 +74,7 @@ void refuse_reboot_under_jobs(System& system, const HostCheck& check) {
             : SlurmClient(system, config)
                   .run({"squeue", "--all", "--noheader", "--Format=JobID:0 ", "--nodelist=" + check.name}, Seconds(20));
     // The tasks may have left the node unable to ask until it has rebooted.
-    const auto has_steps = [&] {
-        return std::ranges::any_of(system.command_lines(),
-                                   [](const Strings& line) { return join(line, " ").starts_with("slurmstepd: ["); });
-    };
-    if (listed.ok() ? !words(listed.out).empty() : has_steps()) {
+    if (listed.ok() ? !words(listed.out).empty() : has_job_steps(system)) {
         throw Failure(Diagnostic{.summary = "{hosts} was not rebooted.",
                                  .cause = "someone resumed it during its turn, and a job runs there",
                                  .remedy = "Run again, which waits for the job."});
