@@ -71,8 +71,8 @@ std::string usual_options_file(System& system, const Unit& unit) {
                                                                                      : unit.environment_files.back();
 }
 
-void add_drop_in(System& system, const Unit& unit, const std::string& name, const std::string& body) {
-    write_file(system, fmt::format("/etc/systemd/system/{}.service.d/{}.conf", unit.name, name), managed_header + body);
+void add_drop_in(System& system, const std::string& unit, const std::string& name, const std::string& body) {
+    write_file(system, fmt::format("/etc/systemd/system/{}.service.d/{}.conf", unit, name), managed_header + body);
     system.systemctl({"daemon-reload"});
 }
 
@@ -127,7 +127,7 @@ void set_conf_server(System& system, const Unit& unit, const std::string& server
     const auto value = with_conf_server(line.value(), servers);
     write_file(system, line.path, line.text.replace(line.start, line.length, value));
     if (unit.environment_files.empty()) {
-        add_drop_in(system, unit, "slurmwright-options", "[Service]\nEnvironmentFile=-" + line.path + "\n");
+        add_drop_in(system, unit.name, "slurmwright-options", "[Service]\nEnvironmentFile=-" + line.path + "\n");
     }
 }
 
@@ -143,7 +143,7 @@ bool demands_local_conf(System& system, const Unit& unit) {
     return demands;
 }
 
-void allow_configless(System& system, const Unit& unit) {
+void allow_configless(System& system, const std::string& unit) {
     add_drop_in(system, unit, "slurmwright-configless", "[Unit]\nConditionPathExists=\n");
 }
 

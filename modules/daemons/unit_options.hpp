@@ -23,6 +23,6 @@ void set_conf_server(System& system, const Unit& unit, const std::string& server
 
 // Whether systemd skips the start on a host that has no slurm.conf of its own.
 bool demands_local_conf(System& system, const Unit& unit);
-void allow_configless(System& system, const Unit& unit);
+void allow_configless(System& system, const std::string& unit);
 
 } // namespace slurmwright

@@ -102,10 +102,15 @@ Answer await_working(Daemon& daemon, const LogMark& mark, std::string_view occas
     // One of several controllers waits for the others in silence, for up to 30 s.
     const bool has_peers = reads_all_nodes && daemon.config(Config::Depth::settings).controllers.size() > 1;
     Patience patience(system, has_peers ? 45 : 6);
+    bool has_started = false;
     for (const Stopwatch clock(system);; clock.pause()) {
-        const Stopwatch asking(system);
-        daemon.refresh();
-        patience.note_systemd_took(asking.elapsed());
+        // Asking systemd costs more than asking the daemon, and it has no news of a started process that still lives.
+        if (occasion != "start" || !has_started || patience.wants_log() || !system.process(unit.pid).exists) {
+            const Stopwatch asking(system);
+            daemon.refresh();
+            patience.note_systemd_took(asking.elapsed());
+            has_started = unit.running() && !unit.has_job && unit.pid > 0;
+        }
         if (!unit.running() && (!unit.has_job || unit.sub_state == "auto-restart")) {
             system.run({{"journalctl", "--sync"}, Seconds(2)});
             fail_with_cause(daemon, {.summary = ending_summary(unit, occasion)}, mark.read());

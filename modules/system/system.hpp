@@ -237,7 +237,7 @@ public:
     [[nodiscard]] bool past(Seconds limit) const { return elapsed() > limit; }
     // Between two looks at a condition: short at first, so that a quick change is seen at once.
     void pause(Seconds longest = Seconds(0.25)) const {
-        system_->sleep(std::clamp(elapsed() / 8, longest / 10, longest));
+        system_->sleep(std::clamp(elapsed() / 8, longest / 20, longest));
     }
 
 private:

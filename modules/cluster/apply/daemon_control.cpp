@@ -145,7 +145,6 @@ Answer restart_daemon(Daemon& daemon) {
     stop_daemon(daemon);
     // systemd allows five starts in ten seconds, and this clears the count.
     daemon.system.run({{"systemctl", "reset-failed", daemon.spec.unit}});
-    daemon.refresh();
     return start_daemon(daemon);
 }
 

@@ -285,7 +285,7 @@ void HostWork::apply(const SetConfServer& step) {
 }
 
 void HostWork::apply(const AllowConfigless& step) {
-    allow_configless(system_, read_unit(system_, name_of(step.daemon)));
+    allow_configless(system_, name_of(step.daemon));
     units_changed_ = false;
 }
 

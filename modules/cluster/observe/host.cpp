@@ -95,6 +95,17 @@ void accept_other_spelling(const Daemon& daemon, DaemonState& state) {
     }
 }
 
+// systemd loads each unit that it is asked about. One with a file of its own is in no other daemon's way.
+std::map<std::string, Unit> read_units_that_matter(System& system, const ObserveRequest& request) {
+    Strings names;
+    for (const auto& spec : daemon_specs()) {
+        if (!spec.is_slurm || spec.source != Source::own_file || request.whatever_runs || request.duties.has(spec.id)) {
+            names.push_back(spec.unit);
+        }
+    }
+    return system.read_units(names);
+}
+
 // Returns the slurm.conf that they would read if they fetched none.
 std::string observe_daemons(System& system, const ObserveRequest& request, const HostRecord& record,
                             const std::map<std::string, Unit>& units, Observed& observed) {
@@ -104,7 +115,7 @@ std::string observe_daemons(System& system, const ObserveRequest& request, const
         std::ranges::any_of(seen.duties.daemons, [](DaemonId id) { return spec_of(id).source == Source::served; });
     for (const auto& spec : daemon_specs()) {
         const Daemon daemon(system, spec.id, {.conf_path = request.conf_path, .node = request.name},
-                            units.at(spec.unit));
+                            lookup(units, spec.unit));
         if (request.whatever_runs && spec.is_slurm &&
             (daemon.unit.running() || seen.previous.daemon(spec.id).running || seen.stopped.contains(spec.id))) {
             seen.duties.daemons.push_back(spec.id);
@@ -287,7 +298,7 @@ Observed observe_host(System& system, const ObserveRequest& request) {
         seen.stopped = record.stopped;
         seen.oldest_job_release = oldest_job_release(system, record);
     }
-    const auto units = system.read_units(daemon_units());
+    const auto units = read_units_that_matter(system, request);
     observe_files(system, request, observe_daemons(system, request, record, units, observed), seen);
     if (request.with_health && seen.gets_health_check()) {
         observe_health(system, request, units, seen);
