@@ -8,11 +8,10 @@
   ansible.builtin.import_tasks: first_plan.yml
 
 # As round.yml, but with go_on.yml as the loop's last file, which spares each host a task.
-- name: Carry the plan out
+- name: Carry the plan out # noqa: run-once[task]
   ansible.builtin.include_tasks: "waves/{{ _openhpc_planned.kind }}.yml"
-  loop: >-
-    {{ _openhpc_go_on if 'waves' not in _openhpc_round
-       else _openhpc_round.waves + _openhpc_go_on if _openhpc_round.waves else [] }}
+  loop: "{{ _openhpc_round.get('waves', []) + _openhpc_go_on if _openhpc_round.get('waves') != [] else [] }}"
+  run_once: "{{ _openhpc_round.get('waves') == [] }}"
   loop_control:
     loop_var: _openhpc_planned
     label: "{{ _openhpc_planned.name }}"
