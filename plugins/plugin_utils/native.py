@@ -19,6 +19,7 @@ from .program import USE_THE_ARCHIVE, Program, available_programs
 Result = dict[str, Any]
 
 MISSING = "slurmwright is missing for "
+NOT_KEPT = "slurmwright was not kept"
 # The first that the effective user owns and may execute from. Root never runs what a login user could rewrite.
 CACHE_FOLDERS = '/var/cache/slurmwright "$HOME/.ansible/slurmwright" "/run/slurmwright" "/var/tmp/slurmwright-$(id -u)"'
 # coreutils' sha256sum would take twice as long, and this runs for every task.
@@ -70,38 +71,48 @@ class NativeAction(Internals):
         folders = shlex.quote(f"{folder}/slurmwright") if folder else CACHE_FOLDERS
         choose = "".join(f"{name}) h={program.digest};; " for name, program in programs.items())
         # Without exec, since ssh reports a killed command as a lost connection.
+        run = f'{self.environment_prefix()} "$f" {module}; exit'
         script = (
             f'm=$(uname -m); case $m in {choose}*) h=none;; esac; for d in {folders}; do f="$d/slurmwright-$h"; '
-            f'if {IS_INTACT}; then {self.environment_prefix()} "$f" {module}; exit; fi; done; '
-            f'cat >/dev/null; echo "{MISSING}$m"'
+            f'if {IS_INTACT}; then {run}; fi; done; cat >/dev/null; echo "{MISSING}$m"'
         )
         data = self.with_run_settings(module, arguments)
         answer = self.execute(script, data)
-        if MISSING in answer["stdout"] and '{"' not in answer["stdout"]:
+        if says(answer, MISSING):
             machine = answer["stdout"].split(MISSING)[1].strip()
             if machine not in programs:
                 raise AnsibleError(f"There is no Slurmwright program for this host's {machine}. {USE_THE_ARCHIVE}")
-            self._send(programs[machine], folders)
-            answer = self.execute(script, data)
+            answer = self._send_and_run(programs[machine], folders, run, data)
         return parse_answer(answer)
 
-    def _send(self, program: Program, folders: str) -> None:
+    def _send_and_run(self, program: Program, folders: str, run: str, data: bytes) -> Result:
+        """In one round trip: dd takes the program off the input, and leaves the arguments there."""
+        packed = program.packed()
         script = (
-            f'umask 077; h={program.digest}; for d in {folders}; do f="$d/new-$$"; '
-            'if mkdir -p "$d" 2>/dev/null && [ -O "$d" ] && chmod 700 "$d" && echo 2>/dev/null >"$f" && chmod 700 "$f" '
-            f'&& [ -x "$f" ]; then gzip -d >"$f" && {IS_INTACT} && mv -f "$f" "$d/slurmwright-$h" '
-            '&& { find "$d" -name "slurmwright-*" -mtime +30 -delete; '
+            f'h={program.digest}; lack="no folder is writable and allows programs"; '
+            f'for d in {folders}; do f="$d/new-$$"; '
+            'if (umask 077; mkdir -p "$d" && [ -O "$d" ] && chmod 700 "$d" && echo >"$f" && chmod 700 "$f") '
+            '2>/dev/null && [ -x "$f" ]; then '
+            f'dd bs=64k count={len(packed)} iflag=count_bytes,fullblock status=none | gzip -d >"$f" '
+            f'&& {IS_INTACT} && mv -f "$f" "$d/slurmwright-$h" || {{ rm -f "$f"; lack=; break; }}; '
+            'find "$d" -name "slurmwright-*" -mtime +30 -delete; '
             '[ ! -e /sys/fs/selinux/enforce ] || PATH=$PATH:/usr/sbin:/sbin restorecon -RF "$d" 2>/dev/null; '
-            'exit 0; }; rm -f "$f"; exit 1; fi; '
-            'rm -f "$f"; done; '
-            "cat >/dev/null; echo no folder is writable and allows programs >&2; exit 1"
+            f'f="$d/slurmwright-$h"; {run}; fi; rm -f "$f" 2>/dev/null; done; '
+            f'cat >/dev/null; echo "$lack" >&2; echo "{NOT_KEPT}"'
         )
-        answer = self.execute(script, program.packed())
-        if answer["rc"] != 0:
+        answer = self.execute(script, packed + data)
+        if says(answer, NOT_KEPT):
+            said = (answer["stderr"] or answer["stdout"].replace(NOT_KEPT, "")).strip()
             raise AnsibleError(
-                f"Cannot keep the Slurmwright program on this host: {(answer['stderr'] or answer['stdout']).strip()}. "
+                f"Cannot keep the Slurmwright program on this host: {said}. "
                 "Set slurmwright_cache_dir to a folder with free space, on a file system without noexec."
             )
+        return answer
+
+
+def says(answer: Result, words: str) -> bool:
+    """Whether the shell has printed them in place of the program's answer."""
+    return words in answer["stdout"] and '{"' not in answer["stdout"]
 
 
 def without_internal_keys(result: Result) -> Result:
