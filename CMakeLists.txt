@@ -67,10 +67,10 @@ target_sources(main PRIVATE ${CMAKE_BINARY_DIR}/all_modules.cpp)
 
 add_executable(slurmwright modules/main/main.cpp)
 
-# Every host is sent the program, and hashes it for each task. So a release is built for size, but for the layers whose
-# work grows with the cluster. Those are linked first, since the linker keeps the first copy of a template.
+# Every host is sent the program, and hashes it for each task. So a release is built for size, but for the layers that
+# parse a large cluster's text. Those are linked first, since the linker keeps the first copy of a template.
 if(CMAKE_BUILD_TYPE STREQUAL Release)
-  set(fast_layers base slurm cluster)
+  set(fast_layers base slurm)
   foreach(layer IN LISTS layers)
     if(layer IN_LIST fast_layers)
       target_sources(slurmwright PRIVATE $<TARGET_OBJECTS:${layer}>)
