@@ -199,6 +199,20 @@ def test_a_login_that_is_not_root_and_folders_that_forbid_programs(cluster: Clus
         host.output(f"umount --lazy {folders}")
 
 
+@pytest.mark.parametrize(("options", "cause"), [("size=64k", "No space left"), ("noexec", "allows programs")])
+def test_a_cache_folder_that_cannot_keep_the_program(
+    cluster: Cluster, role: Installation, options: str, cause: str
+) -> None:
+    host, folder = cluster["ctl"], "/srv/cache"
+    host.output(f"mkdir -p {folder} && mount -t tmpfs -o {options} tmpfs {folder}")
+    role.site.vars["slurmwright_cache_dir"] = folder
+    try:
+        assert role.site.fail(tasks=role.tasks).missing("Cannot keep", cause, "slurmwright_cache_dir") == []
+        assert host.output(f"find {folder} -type f") == ""
+    finally:
+        host.output(f"umount {folder}")
+
+
 def sysroot(architecture: str) -> str:
     """The glibc 2.28 that came with the compiler."""
     (found,) = (CHECKOUT / f"build/release-{architecture}").glob("CMakeFiles/*/CMakeCXXCompiler.cmake")
