@@ -282,6 +282,8 @@ def test_after_a_reboot_slurmctld_waits_for_a_late_share_and_loses_no_job(admin,
     )
     assert 0 < mounted < started
     assert (job_state(ctl, running), job_state(ctl, queued)) == ("RUNNING 0", "PENDING 0")
+    # Until slurmctld has heard from the node again, srun says that it has to wait.
+    ctl.wait_for("sinfo -h -n c1 -o %T | grep -xE 'allocated|mixed'", "c1 to answer")
     assert (finish(ctl, c1, running), finish(ctl, c1, queued)) == (WELL_DONE, WELL_DONE)
     assert admin.succeed().changed == 0
 
