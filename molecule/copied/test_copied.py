@@ -84,7 +84,7 @@ def test_a_change_reaches_every_copy_and_a_limited_one_waits(cluster, witness, s
     heard = witness.follow_journal("c1", "slurmd")
     assert site.deploy().missing("replaced") == ["replaced"]
     assert hosts_with(cluster, "KillWait=47") == sorted(cluster.hosts)
-    assert "reconfig" in heard().lower() or cluster.image.is_before_trixie
+    assert "slurmd started on" in heard() or cluster.image.is_before_trixie  # from 23.11, it runs itself anew
     assert cluster["c0"].output("cat /etc/slurm/gres.conf") == "Name=gpu File=/dev/fake0"
     assert (witness.started_since(started), fetching(cluster)) == (set(), [])
     assert long_job()
