@@ -22,6 +22,8 @@ def race(role: Path) -> dict[str, float]:
             host.output("install /bin/true /etc/slurm/slurm.epilog.clean; mkdir /etc/sysconfig")
             host.output("systemctl daemon-reload")
         site = Site(cluster, NODES)
+        # Ansible compresses by default, which the lab's own options for ssh leave out.
+        site.vars["ansible_ssh_args"] = f"-C -F {cluster.ssh_config}"
         (cluster.folder / "openhpc").symlink_to(role)
         site.environment["ANSIBLE_ROLES_PATH"] = str(cluster.folder)
 
