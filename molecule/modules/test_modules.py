@@ -75,6 +75,21 @@ def test_slurm_service_makes_the_text_of_slurm_conf_live(cluster, site, witness,
     assert witness.job_state(job) == "RUNNING"
 
 
+def test_slurm_service_restarts_a_disabled_daemon_whose_stop_fails(site, witness, fault):
+    """systemd forgets such a unit once its failure is cleared."""
+    drop_in = "/etc/systemd/system/slurmd.service.d/bad-stop.conf"
+    text = r"[Service]\nExecStopPost=/bin/false\n"
+    fault(
+        "c0",
+        f"mkdir -p $(dirname {drop_in}); printf '{text}' >{drop_in}; systemctl disable slurmd",
+        f"rm {drop_in}; systemctl enable --now slurmd",
+    )
+    invocations = witness.invocations()
+    site.deploy("--limit=c0", tasks=[{"slurm_service": {"name": "slurmd", "state": "restarted"}}])
+    assert witness.started_since(invocations) == {("c0", "slurmd")}
+    assert witness.run_on("c0") == ["c0"]
+
+
 def test_slurm_node_drains_and_resumes(site, witness):
     site.deploy(
         "--limit=ctl", tasks=[{"slurm_node": {"name": "c0", "state": "drained", "reason": "new kernel; $(id)"}}]

@@ -145,6 +145,9 @@ Answer restart_daemon(Daemon& daemon) {
     stop_daemon(daemon);
     // systemd allows five starts in ten seconds, and this clears the count.
     daemon.system.run({{"systemctl", "reset-failed", daemon.spec.unit}});
+    if (daemon.unit.state == "failed") { // no longer, and systemd may have unloaded the unit
+        daemon.refresh();
+    }
     return start_daemon(daemon);
 }
 
