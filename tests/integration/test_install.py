@@ -136,6 +136,8 @@ def test_archive_as_a_role_sends_the_binary_once(cluster: Cluster, role: Install
 
 
 def test_archive_as_a_collection(collection: Installation, tmp_path: Path) -> None:
+    # ansible-galaxy would take Python's cache for a modification.
+    collection.site.environment["PYTHONDONTWRITEBYTECODE"] = "1"
     collection.change_the_cluster()
     run("ansible-galaxy", "collection", "verify", "--offline", "slurmwright.hpc", cwd=tmp_path, **collection.paths)
 

@@ -50,6 +50,8 @@ def run_playbook(
     kill_when: Callable[[], object] | None = None,
     timeout: float = 300,
 ) -> PlayResult:
+    # Output and warnings share one log, where tests read their order.
+    environment = {**environment, "PYTHONUNBUFFERED": "1"}
     started = time.monotonic()
     with tempfile.NamedTemporaryFile("r", errors="replace") as log, Path(log.name).open("a") as output:
         play = subprocess.Popen(
