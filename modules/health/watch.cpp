@@ -60,12 +60,16 @@ private:
     std::size_t shapes_ = 0;
 };
 
-std::string ending_summary(const Unit& unit, std::string_view occasion) {
+std::string name_of(Occasion occasion) {
+    return Json(occasion);
+}
+
+std::string ending_summary(const Unit& unit, Occasion occasion) {
     if (unit.skipped && unit.state == "inactive") {
         return fmt::format("{} on {{hosts}} was not started, though systemd reported no error.", unit.name);
     }
-    if (occasion != "start" || unit.exited_at < unit.started_at) {
-        return fmt::format("{} on {{hosts}} exited during its {}.", unit.name, occasion);
+    if (occasion != Occasion::start || unit.exited_at < unit.started_at) {
+        return fmt::format("{} on {{hosts}} exited during its {}.", unit.name, name_of(occasion));
     }
     return fmt::format("{} on {{hosts}} exited {:.1f} s after systemd started it.", unit.name,
                        unit.exited_at - unit.started_at);
@@ -76,7 +80,7 @@ bool converts(const Daemon& daemon, const Log& log) {
     return ask != nullptr && (log.shows_long_work() || ask(daemon));
 }
 
-[[noreturn]] void give_up(const Daemon& daemon, const Answer& answer, const Log& log, std::string_view occasion,
+[[noreturn]] void give_up(const Daemon& daemon, const Answer& answer, const Log& log, Occasion occasion,
                           Seconds waited) {
     if (converts(daemon, log)) {
         throw Failure(Diagnostic{
@@ -86,7 +90,7 @@ bool converts(const Daemon& daemon, const Log& log) {
             .kind = still_converting});
     }
     Diagnostic diagnostic{.summary = fmt::format("{} on {{hosts}} {}, {:.0f} s after its {}.", daemon.spec.unit,
-                                                 answer.lacking, waited.count(), occasion)};
+                                                 answer.lacking, waited.count(), name_of(occasion))};
     if (!answer.evidence.empty()) {
         diagnostic.evidence = {fmt::format("{}, its client: {}", daemon.system.hostname(), answer.evidence)};
     }
@@ -95,7 +99,7 @@ bool converts(const Daemon& daemon, const Log& log) {
 
 } // namespace
 
-Answer await_working(Daemon& daemon, const LogMark& mark, std::string_view occasion) {
+Answer await_working(Daemon& daemon, const LogMark& mark, Occasion occasion) {
     auto& system = daemon.system;
     const auto& unit = daemon.unit;
     const bool reads_all_nodes = daemon.spec.source == Source::config_folder;
@@ -105,7 +109,8 @@ Answer await_working(Daemon& daemon, const LogMark& mark, std::string_view occas
     bool has_started = false;
     for (const Stopwatch clock(system);; clock.pause()) {
         // Asking systemd costs more than asking the daemon, and it has no news of a started process that still lives.
-        if (occasion != "start" || !has_started || patience.wants_log() || !system.process(unit.pid).exists) {
+        // Only a start is sure to keep its process.
+        if (occasion != Occasion::start || !has_started || patience.wants_log() || !system.process(unit.pid).exists) {
             const Stopwatch asking(system);
             daemon.refresh();
             patience.note_systemd_took(asking.elapsed());

@@ -7,9 +7,12 @@ namespace slurmwright {
 // The kind of the failure of a daemon that was left to go on with its conversion.
 inline const std::string still_converting = "converting";
 
+// What a daemon has just been through.
+enum class Occasion { start, reload, reconfigure, maintenance };
+SLURMWRIGHT_JSON_ENUM(Occasion, start, reload, reconfigure, maintenance)
+
 // Returns once the daemon really works. Otherwise it throws a Failure with the cause, as soon as that is known.
-// `occasion` is what the daemon has just been through, such as "start".
-Answer await_working(Daemon& daemon, const LogMark& mark, std::string_view occasion);
+Answer await_working(Daemon& daemon, const LogMark& mark, Occasion occasion);
 
 // Completes the diagnostic from the daemon's log and state, and throws it. Its evidence is what a client said.
 [[noreturn]] void fail_with_cause(const Daemon& daemon, Diagnostic diagnostic, const Log& log);

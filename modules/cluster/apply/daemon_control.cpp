@@ -37,6 +37,12 @@ void await_end(Daemon& daemon, Ended has_ended) {
     }
 }
 
+// systemd allows five starts in ten seconds, and this clears the count. It fails for a unit that systemd has unloaded,
+// which has none.
+void forget_failed_starts(const Daemon& daemon) {
+    daemon.system.run({{"systemctl", "reset-failed", daemon.spec.unit}});
+}
+
 // scontrol gives up after MessageTimeout, which says nothing of what slurmctld then does.
 Answer reconfigure_controller(Daemon& daemon, const LogMark& mark, bool by_new_process) {
     auto& system = daemon.system;
@@ -58,7 +64,7 @@ Answer reconfigure_controller(Daemon& daemon, const LogMark& mark, bool by_new_p
                 mark.read());
         }
     }
-    return await_working(daemon, mark, "reconfigure");
+    return await_working(daemon, mark, Occasion::reconfigure);
 }
 
 // From 25.05, a slurmctld with accounting that finds the file clustername demands files that it first writes at a stop,
@@ -100,13 +106,13 @@ Answer start_daemon(Daemon& daemon) {
                        .kind = "no_unit"});
     }
     if (unit.running()) {
-        return await_working(daemon, LogMark(daemon, unit.started_at), "start");
+        return await_working(daemon, LogMark(daemon, unit.started_at), Occasion::start);
     }
     if (unit.needs_reload || contains(daemon.spec.own_file, ".service.d/")) { // systemd can miss a new drop-in
         daemon.system.systemctl({"daemon-reload"});
     }
-    if (unit.state == "failed") { // clears the limit on starts, too
-        daemon.system.systemctl({"reset-failed", name});
+    if (unit.state == "failed") {
+        forget_failed_starts(daemon);
     }
     if (daemon.spec.id == DaemonId::slurmctld) {
         admit_young_state(daemon);
@@ -114,7 +120,7 @@ Answer start_daemon(Daemon& daemon) {
     const LogMark mark(daemon);
     // A blocking start of a Type=notify unit would hide a hang until systemd's own timeout.
     daemon.system.systemctl({"start", "--no-block", name});
-    return await_working(daemon, mark, "start");
+    return await_working(daemon, mark, Occasion::start);
 }
 
 void stop_daemon(Daemon& daemon) {
@@ -143,11 +149,7 @@ void stop_daemon(Daemon& daemon) {
 
 Answer restart_daemon(Daemon& daemon) {
     stop_daemon(daemon);
-    // systemd allows five starts in ten seconds, and this clears the count.
-    daemon.system.run({{"systemctl", "reset-failed", daemon.spec.unit}});
-    if (daemon.unit.state == "failed") { // no longer, and systemd may have unloaded the unit
-        daemon.refresh();
-    }
+    forget_failed_starts(daemon);
     return start_daemon(daemon);
 }
 
@@ -164,7 +166,7 @@ Answer reload_daemon(Daemon& daemon) {
         daemon.system.sleep(Seconds(std::clamp(static_cast<double>(boot_time + 1) - daemon.system.now(), 0.0, 1.0)));
     }
     signal_daemon(daemon, "HUP");
-    return await_working(daemon, mark, "reload");
+    return await_working(daemon, mark, Occasion::reload);
 }
 
 void check_can_start(const Daemon& daemon) {

@@ -380,7 +380,7 @@ void HostWork::apply(const Await& step) {
     awaited.expected.digest = step.pushed ? awaited.expected.digest : "";
     const auto since = note.observed_at > 0 ? note.observed_at : system_.now();
     bring_up(awaited, SlurmdFate::broken,
-             [&](Daemon& each) { return await_working(each, LogMark(each, since), "reconfigure"); });
+             [&](Daemon& each) { return await_working(each, LogMark(each, since), Occasion::reconfigure); });
 }
 
 void HostWork::apply(const MarkShared& step) {

@@ -95,11 +95,16 @@ void accept_other_spelling(const Daemon& daemon, DaemonState& state) {
     }
 }
 
-// systemd loads each unit that it is asked about. One with a file of its own is in no other daemon's way.
+// A daemon with a file of its own is in no other daemon's way.
+bool matters(const DaemonSpec& spec, const ObserveRequest& request) {
+    return !spec.is_slurm || spec.source != Source::own_file || request.whatever_runs || request.duties.has(spec.id);
+}
+
+// systemd loads each unit that it is asked about, which takes time.
 std::map<std::string, Unit> read_units_that_matter(System& system, const ObserveRequest& request) {
     Strings names;
     for (const auto& spec : daemon_specs()) {
-        if (!spec.is_slurm || spec.source != Source::own_file || request.whatever_runs || request.duties.has(spec.id)) {
+        if (matters(spec, request)) {
             names.push_back(spec.unit);
         }
     }
@@ -114,8 +119,11 @@ std::string observe_daemons(System& system, const ObserveRequest& request, const
     const bool fetches =
         std::ranges::any_of(seen.duties.daemons, [](DaemonId id) { return spec_of(id).source == Source::served; });
     for (const auto& spec : daemon_specs()) {
+        if (!matters(spec, request)) {
+            continue;
+        }
         const Daemon daemon(system, spec.id, {.conf_path = request.conf_path, .node = request.name},
-                            lookup(units, spec.unit));
+                            units.at(spec.unit));
         if (request.whatever_runs && spec.is_slurm &&
             (daemon.unit.running() || seen.previous.daemon(spec.id).running || seen.stopped.contains(spec.id))) {
             seen.duties.daemons.push_back(spec.id);

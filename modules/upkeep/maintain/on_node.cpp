@@ -36,7 +36,7 @@ void await_daemon(System& system, DaemonId id, const HostCheck& check, bool has_
     if (is_stopped) {
         system.systemctl({"start", "--no-block", daemon.spec.unit});
     }
-    await_working(daemon, mark, "maintenance");
+    await_working(daemon, mark, Occasion::maintenance);
 }
 
 } // namespace
