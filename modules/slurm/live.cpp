@@ -173,8 +173,12 @@ bool LiveNode::dormant() const {
            contains(state, "~");
 }
 
+bool LiveNode::missed_ping() const {
+    return is("NOT_RESPONDING") || contains(state, "*");
+}
+
 bool LiveNode::responds() const {
-    return slurmd_started > 0 && !is("UNKNOWN") && !is("NOT_RESPONDING") && !contains(state, "*");
+    return slurmd_started > 0 && !is("UNKNOWN") && !missed_ping();
 }
 
 std::int64_t earliest_registration(std::int64_t boot_time, std::int64_t unit_started) {

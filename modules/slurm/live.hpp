@@ -44,6 +44,8 @@ struct LiveNode {
     [[nodiscard]] bool dormant() const;
     // Slurm has had it booted, and waits for its slurmd.
     [[nodiscard]] bool is_awaited() const { return is("POWERING_UP") || is("REBOOT_ISSUED"); }
+    // The controller has tried to reach it, and failed.
+    [[nodiscard]] bool missed_ping() const;
     [[nodiscard]] bool responds() const;
     [[nodiscard]] bool awake() const { return responds() && !dormant(); }
     // It came by `slurmd -Z` or `scontrol create`, and no file defines it.

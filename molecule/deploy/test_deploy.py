@@ -32,6 +32,14 @@ def test_rerun_after_and_during_jobs_changes_nothing(site, witness, job, nothing
     assert witness.serving_nodes() == ["c0", "c1"]
 
 
+def test_a_run_just_after_the_controller_started_restarts_no_busy_node(cluster, site, witness, job):
+    cluster["ctl"].output("systemctl reset-failed; systemctl restart slurmctld && squeue")
+    invocations = witness.invocations()
+    site.deploy()
+    assert witness.started_since(invocations) == set()
+    assert witness.job_state(job) == "RUNNING"
+
+
 def test_check_apply_check_apply(site, witness, job):
     files, invocations = witness.files(), witness.invocations()
     site.config["KillWait"] = 47

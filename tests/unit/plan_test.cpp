@@ -130,6 +130,33 @@ TEST_CASE("drift is mended where it is") {
     }
 }
 
+TEST_CASE("a node that has yet to register with a controller that just started is not taken for a silent one") {
+    Scenario cluster(GENERATE("22.05", "24.11"));
+    cluster.controller.just_started = true;
+    auto& node = cluster.controller.nodes["c1"];
+    node = {.name = "c1", .state = GENERATE("UNKNOWN", "MIXED", "ALLOCATED", "ALLOCATED+DRAIN", "DOWN")};
+    SECTION("its slurmd is left alone, until the controller gives up on it") {
+        CHECK(cluster.steps().empty());
+        node.state += "+NOT_RESPONDING";
+        CHECK(cluster.steps() == Strings{"c1: restart slurmd"});
+    }
+    SECTION("or gave up on it before") {
+        node = {.name = "c1", .state = "DOWN", .reason = "Not responding"};
+        CHECK(cluster.steps() == Strings{"c1: restart slurmd"});
+    }
+    SECTION("or it answers pings, and never registers") {
+        cluster.controller.just_started = false;
+        node.state = "MIXED";
+        CHECK(cluster.steps() == Strings{"c1: restart slurmd"});
+    }
+    SECTION("a restart that it misses is remembered") {
+        cluster.options["config"]["SlurmdSpoolDir"] = "/var/spool/elsewhere";
+        cluster.limit = {"ctl", "c0"};
+        CHECK(cluster.refusal().empty());
+        CHECK_THAT(cluster.warnings(), Contains("slurmd on c1 still needs a restart"));
+    }
+}
+
 TEST_CASE("hosts outside the play keep their definitions, and an unseen one takes its group's") {
     Scenario cluster("24.11");
     cluster.limit = {"ctl"};

@@ -87,6 +87,7 @@ void add_hidden_nodes(ControllerState& state, const Files& files) {
 }
 
 void ask_cluster(System& system, ControllerState& state, bool with_nodes) {
+    constexpr double seconds_to_register = 30; // five are usual
     const bool runs_here = state.daemon().running;
     std::vector<const Files*> candidates{&state.record.loaded};
     if (state.disk != state.record.loaded) {
@@ -105,6 +106,7 @@ void ask_cluster(System& system, ControllerState& state, bool with_nodes) {
         state.serving = true;
         state.reached_with = *files;
         state.live = *live;
+        state.just_started = system.now() - static_cast<double>(live->booted_at) < seconds_to_register;
         state.facts = client.facts(*live, Config::settings_of(state.disk));
         if (with_nodes) {
             state.nodes = client.nodes();

@@ -107,8 +107,10 @@ AbsentNodes plan_absent_nodes(const Aim& aim, const std::set<std::string>& prese
     }
     if (!aim.going_back()) {
         absent.need_restart = aim.change.nodes_to_restart();
-        std::erase_if(absent.need_restart,
-                      [&](const std::string& name) { return state.serving && !lookup(state.nodes, name).awake(); });
+        std::erase_if(absent.need_restart, [&](const std::string& name) {
+            const auto& node = lookup(state.nodes, name);
+            return state.serving && (node.name.empty() || node.dormant() || !state.may_respond(node));
+        });
         warn_of_restarts(aim, present, absent.need_restart, findings);
     }
     return absent;

@@ -117,9 +117,8 @@ std::string node_restart_reason(const Aim& aim, const DaemonState& daemon, const
     if (live.invalid() || live.out_over_registration()) {
         return "the controller rejected its registration";
     }
-    // UNKNOWN is normal for some seconds after the controller starts, and verification waits for it.
-    const bool responds = live.responds() || (live.is("UNKNOWN") && !live.is("NOT_RESPONDING"));
-    return responds ? "" : "it does not answer the controller";
+    // Verification waits for one that has yet to register.
+    return aim.controller.may_respond(live) ? "" : "it does not answer the controller";
 }
 
 HostState declared_slurmd(const Aim& aim, const Observation& seen, const std::string& host) {

@@ -137,6 +137,7 @@ struct ControllerState {
     bool serving = false; // a controller, perhaps a backup, answered what follows
     Files reached_with;   // what a client needs to reach it
     LiveConfig live;
+    bool just_started = false; // too recently for every node to have registered
     LiveNodes nodes;
     PartitionStates partitions;
     LivePartitions partition_fields;
@@ -149,6 +150,12 @@ struct ControllerState {
     // The configuration that the jobs in the queue were accepted under.
     [[nodiscard]] const Files& previous() const {
         return loaded ? *loaded : record.loaded.empty() ? disk : record.loaded;
+    }
+    // Whether it responds, or the controller has had no time to find out. Until they register, idle nodes are UNKNOWN,
+    // and the others have their old state and no start time.
+    [[nodiscard]] bool may_respond(const LiveNode& node) const {
+        return node.responds() ||
+               (!node.missed_ping() && (node.is("UNKNOWN") || (just_started && !node.out_over_absence())));
     }
     [[nodiscard]] const DaemonState& daemon() const { return host.daemon(DaemonId::slurmctld); }
     [[nodiscard]] const StateFolder& state_folder(const Config& config) const {
