@@ -58,6 +58,18 @@ TEST_CASE("any reconfigure would drop a partition made with scontrol") {
     CHECK_THAT(cluster.refusal(), Contains("partition adhoc, which no file defines"));
 }
 
+TEST_CASE("any reconfigure would end the jobs on a node that is declared down and was resumed, even a silent one") {
+    Scenario cluster(GENERATE("22.05", "24.11"));
+    cluster.options["config"]["DownNodes"] = "c1";
+    cluster.converge();
+    cluster.controller.nodes["c1"].state = GENERATE("MIXED", "MIXED+NOT_RESPONDING");
+    cluster.options["config"]["KillWait"] = 47;
+    cluster.queue.jobs = {running("c1")};
+    CHECK_THAT(cluster.refusal(), Contains("Declaring c1 down"));
+    cluster.queue.jobs = {running("c0")};
+    CHECK(cluster.refusal().empty());
+}
+
 TEST_CASE("other GRES threaten only the jobs that hold some") {
     Scenario cluster("24.11");
     cluster.options["nodegroups"][0]["gres"] = Json::parse(R"([{"conf": "gpu:a:1", "file": "/dev/g0"}])");

@@ -96,7 +96,9 @@ void HazardList::nodes_out_of_service() {
     for (const auto& [name, outage] : declared_outages(after_)) {
         const auto& live = lookup(state_.nodes, name);
         const bool is_new = outage != lookup(had, name) && before_.node(name) != nullptr;
-        if ((outage == "down" && (is_new || (live.awake() && !live.is("DOWN")))) || (outage == "future" && is_new)) {
+        // One that is silent may still run jobs.
+        const bool was_resumed = !live.name.empty() && !live.dormant() && !live.is("DOWN");
+        if ((outage == "down" && (is_new || was_resumed)) || (outage == "future" && is_new)) {
             down.push_back(name);
         }
     }
