@@ -24,6 +24,14 @@ def test_controller_alone(cluster, site, witness, job):
     assert witness.job_state(job) == "RUNNING"
 
 
+def test_controller_alone_and_just_started(cluster, site, witness, job):
+    cluster["ctl"].output("systemctl reset-failed; systemctl restart slurmctld && squeue")
+    site.config["MaxJobCount"] = 20041  # Slurm 22.05 needs a restart for it, which tells the nodes nothing
+    site.deploy("--limit=ctl")
+    wait_until(lambda: "MaxJobCount=20041" in held_by(cluster["c0"]), "the change to reach c0")
+    assert witness.job_state(job) == "RUNNING"
+
+
 @pytest.mark.parametrize(("node", "limit"), [("c1", "ctl,c1"), ("c2", "c2")], ids=["with-ctl", "without-ctl"])
 def test_a_node_joins_and_a_later_play_restarts_the_others_if_they_need_it(site, witness, job, node, limit):
     others = {(other, "slurmd") for other in site.nodes}

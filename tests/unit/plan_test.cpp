@@ -157,6 +157,18 @@ TEST_CASE("a node that has yet to register with a controller that just started i
     }
 }
 
+TEST_CASE("a controller that restarts passes the change to nodes outside the play that have yet to register") {
+    Scenario cluster("22.05", "c0");
+    cluster.controller.just_started = true;
+    auto& node = cluster.controller.nodes["c0"];
+    node = {.name = "c0", .state = GENERATE("UNKNOWN", "MIXED")};
+    cluster.options["config"]["MaxJobCount"] = 20000;
+    cluster.limit = {"ctl"};
+    CHECK(cluster.steps() == Strings{"ctl: write slurm.conf", "ctl: restart slurmctld", "ctl: reconfigure slurmctld"});
+    node.state += "+NOT_RESPONDING";
+    CHECK(cluster.steps() == Strings{"ctl: write slurm.conf", "ctl: restart slurmctld"});
+}
+
 TEST_CASE("hosts outside the play keep their definitions, and an unseen one takes its group's") {
     Scenario cluster("24.11");
     cluster.limit = {"ctl"};

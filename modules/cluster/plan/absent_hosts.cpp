@@ -87,8 +87,11 @@ AbsentNodes plan_absent_nodes(const Aim& aim, const std::set<std::string>& prese
         // Going back joins a node again that the change never reached. One that is silent may still run jobs.
         if (!disconnecting.empty() && (!aim.going_back() || std::ranges::binary_search(changed, name))) {
             cut_off.push_back(name);
-        } else if (node.awake() && !node.dynamic()) {
-            absent.waited_for.push_back(name);
+        } else if (state.may_respond(node) && !node.dynamic()) {
+            absent.may_listen = true;
+            if (node.responds()) {
+                absent.waited_for.push_back(name);
+            }
         }
     }
     if (!state.serving && !disconnecting.empty() && !aim.going_back() && aim.request.on_busy != OnBusy::force) {

@@ -7,6 +7,7 @@ namespace slurmwright {
 // What a change means for the nodes that this batch does not reach.
 struct AbsentNodes {
     Strings waited_for;
+    bool may_listen = false; // one of them may run a slurmd, even if the controller has yet to hear from it
     std::map<std::string, Strings> cut_off; // by the change that does it
     Strings unseen;       // new to the controller, which must not reconfigure them before they have registered
     Strings need_restart; // with those in the batch

@@ -390,7 +390,7 @@ Plan make_plan(const Request& request, const World& world, RunState state, Findi
 
     Steps of_controller;
     if (world.has_controller) {
-        const bool has_audience = !demands.listeners.empty() || !absent.waited_for.empty();
+        const bool has_audience = !demands.listeners.empty() || absent.may_listen;
         of_controller = schedule_controller(aim, demands, has_audience, schedule, plan, findings);
         plan.facts = world.controller.facts;
     }
