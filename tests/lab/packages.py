@@ -1,5 +1,6 @@
 """Debian packages for hosts that have no route out: fetched on this machine, and offered in a signed repository."""
 
+import fcntl
 import hashlib
 import shutil
 import tempfile
@@ -29,14 +30,17 @@ def download(image: Image, packages: Sequence[str], suite: str = "") -> list[Pat
         "Dir::Cache": cache,
     }
     apt = ["apt-get", *(f"--option={name}={value}" for name, value in settings.items())]
-    if not (cache / "complete").exists():
-        sources = (root / "etc/apt/sources.list").read_text().splitlines()
-        further = sources[0].replace(f" {image.suite} ", f" {suite or image.suite} ")
-        (cache / "sources.list").write_text("\n".join(dict.fromkeys([*sources, further])) + "\n")
-        wanted = ["--reinstall", "--allow-downgrades", *(f"{name}/{suite}" for name in packages)] if suite else packages
-        execute(*apt, "update")
-        execute(*apt, "install", "--yes", "--download-only", "--no-install-recommends", *wanted)
-        (cache / "complete").touch()
+    sources = (root / "etc/apt/sources.list").read_text().splitlines()
+    further = sources[0].replace(f" {image.suite} ", f" {suite or image.suite} ")
+    wanted = ["--reinstall", "--allow-downgrades", *(f"{name}/{suite}" for name in packages)] if suite else packages
+    # apt locks the image's list of packages even to download, and fails if another scenario holds it.
+    with cache.with_name(f"{root.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (cache / "complete").exists():
+            (cache / "sources.list").write_text("\n".join(dict.fromkeys([*sources, further])) + "\n")
+            execute(*apt, "update")
+            execute(*apt, "install", "--yes", "--download-only", "--no-install-recommends", *wanted)
+            (cache / "complete").touch()
     return sorted(cache.glob("archives/*.deb"))
 
 
