@@ -16,7 +16,7 @@ std::string find_conf_path(System& system, const std::map<std::string, Unit>& un
     Strings places{default_conf_path, "/etc/slurm-llnl/slurm.conf"};
     for (const auto id : {DaemonId::slurmctld, DaemonId::slurmd, DaemonId::slurmdbd}) {
         const auto& unit = units.at(name_of(id));
-        auto told = unit.pid > 0 ? option_value(system.process(unit.pid).arguments, "-f") : "";
+        auto told = unit.pid > 0 ? option_value(system.arguments_of(unit.pid), "-f") : "";
         const auto variables =
             unit.pid > 0 ? read_file(system, fmt::format("/proc/{}/environ", unit.pid)).value_or("") : "";
         for (const auto variable : split(variables, '\0')) {
@@ -89,7 +89,7 @@ FoundHost read_found_host(System& system, const std::string& name, const std::st
         host.settings = config.settings_without_secrets();
     }
     if (seen.duties.has(DaemonId::slurmd)) {
-        host.node = option_value(system.process(units.at(name_of(DaemonId::slurmd)).pid).arguments, "-N");
+        host.node = option_value(system.arguments_of(units.at(name_of(DaemonId::slurmd)).pid), "-N");
     }
     read_found_files(system, config, host);
     if (seen.duties.has(DaemonId::slurmdbd)) {

@@ -134,6 +134,9 @@ std::optional<std::string> closest_word(std::string_view word, const Strings& ca
     std::optional<std::string> best;
     std::size_t to_beat = std::clamp<std::size_t>(word.size() / 3, 1, 4) + 1;
     for (const auto& candidate : candidates) {
+        if (candidate.size() >= word.size() + to_beat || word.size() >= candidate.size() + to_beat) {
+            continue; // the lengths alone differ by too much
+        }
         if (const auto distance = edit_distance(word, candidate); distance < to_beat) {
             best = candidate;
             to_beat = distance;

@@ -50,7 +50,7 @@ std::string Daemon::conf_path() const {
 }
 
 Strings Daemon::arguments() const {
-    return unit.pid > 0 ? system.process(unit.pid).arguments : next_arguments(system, unit);
+    return unit.pid > 0 ? system.arguments_of(unit.pid) : next_arguments(system, unit);
 }
 
 const Config& Daemon::config(Config::Depth depth) const {
@@ -70,7 +70,7 @@ LoadedConfig Daemon::on_disk(Version release) const {
 }
 
 std::function<bool()> Daemon::dies() const {
-    return [host = &system, pid = unit.pid] { return !host->process(pid).exists; };
+    return [host = &system, pid = unit.pid] { return !host->has_process(pid); };
 }
 
 Answer no_answer(const Output& output) {

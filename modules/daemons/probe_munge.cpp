@@ -14,7 +14,7 @@ void check_munge_key(const Daemon& daemon, Findings& findings) {
     constexpr std::size_t shortest = 32;
     constexpr int for_others = 0066;
     // A munged that is told where its key is may not use this one.
-    if (std::ranges::any_of(daemon.system.process(daemon.unit.pid).arguments,
+    if (std::ranges::any_of(daemon.system.arguments_of(daemon.unit.pid),
                             [](const std::string& argument) { return argument.starts_with("--key-file"); })) {
         return;
     }

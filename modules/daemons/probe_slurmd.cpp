@@ -14,7 +14,7 @@ Answer not_taken() {
 }
 
 std::string own_node_name(const Daemon& daemon, const Config& config) {
-    if (auto named = option_value(daemon.system.process(daemon.unit.pid).arguments, "-N"); !named.empty()) {
+    if (auto named = option_value(daemon.system.arguments_of(daemon.unit.pid), "-N"); !named.empty()) {
         return named;
     }
     const auto* node = config.node_on_host(daemon.system.hostname());

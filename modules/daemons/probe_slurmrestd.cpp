@@ -8,7 +8,7 @@ namespace {
 // A request that slurmrestd can answer only by asking the controller, with a token that the controller made.
 Answer ask_slurmrestd(const Daemon& daemon, Seconds limit, bool controller_may_be_down) {
     auto& system = daemon.system;
-    const auto arguments = system.process(daemon.unit.pid).arguments;
+    const auto arguments = system.arguments_of(daemon.unit.pid);
     const auto path = option_value(arguments, "-f");
     const auto& own = Config::settings_of(read_config_files(system, path.empty() ? daemon.conf_path() : path));
     const auto& config = own.empty() ? Config::settings_of(read_config_files(system, served_conf_path)) : own;

@@ -110,7 +110,7 @@ Answer await_working(Daemon& daemon, const LogMark& mark, Occasion occasion) {
     for (const Stopwatch clock(system);; clock.pause()) {
         // Asking systemd costs more than asking the daemon, and it has no news of a started process that still lives.
         // Only a start is sure to keep its process.
-        if (occasion != Occasion::start || !has_started || patience.wants_log() || !system.process(unit.pid).exists) {
+        if (occasion != Occasion::start || !has_started || patience.wants_log() || !system.has_process(unit.pid)) {
             const Stopwatch asking(system);
             daemon.refresh();
             patience.note_systemd_took(asking.elapsed());

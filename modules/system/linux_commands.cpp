@@ -160,7 +160,11 @@ public:
     std::optional<int> watch() {
         constexpr int status_of_signal = 128;
         std::array streams{pollfd{out.ours.number(), POLLIN, 0}, pollfd{err.ours.number(), POLLIN, 0}};
-        ::poll(streams.data(), streams.size(), out.ours.is_open() || err.ours.is_open() ? 10 : 1);
+        // Most programs close both in ending, and have their status within microseconds.
+        const bool is_open = out.ours.is_open() || err.ours.is_open();
+        const timespec moment{.tv_nsec = is_open ? longest_wait : wait_for_status_};
+        wait_for_status_ = is_open ? wait_for_status_ : std::min(2 * wait_for_status_, longest_wait);
+        ::ppoll(streams.data(), streams.size(), &moment, nullptr);
         out.take();
         err.take();
         int status = 0;
@@ -185,6 +189,10 @@ public:
     Pipe err;
 
 private:
+    // In nanoseconds.
+    static constexpr long longest_wait = 10'000'000;
+    long wait_for_status_ = 50'000;
+
     Descriptor private_file_;
     pid_t pid_ = 0;
 };

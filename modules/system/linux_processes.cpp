@@ -10,6 +10,10 @@
 namespace slurmwright {
 namespace {
 
+std::string folder_of_process(int pid) {
+    return fmt::format("/proc/{}", pid);
+}
+
 // Empty once the process has ended, which it may do at any moment.
 std::string proc_file(System& system, const std::string& path) {
     constexpr std::size_t most = 65536;
@@ -49,8 +53,16 @@ bool has_frozen_cgroup(System& system, const std::string& folder) {
 
 } // namespace
 
+bool LinuxSystem::has_process(int pid) {
+    return !stat_fields(*this, folder_of_process(pid)).empty();
+}
+
+Strings LinuxSystem::arguments_of(int pid) {
+    return arguments_in(*this, folder_of_process(pid));
+}
+
 Process LinuxSystem::process(int pid) {
-    const auto folder = fmt::format("/proc/{}", pid);
+    const auto folder = folder_of_process(pid);
     const auto fields = stat_fields(*this, folder);
     if (fields.empty()) {
         return {};

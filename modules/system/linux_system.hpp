@@ -22,6 +22,8 @@ public:
     std::string find_program(const std::string& name) override;
     void prefer_program_folder(const std::string& folder) override;
     Process process(int pid) override;
+    bool has_process(int pid) override;
+    Strings arguments_of(int pid) override;
     std::vector<Strings> command_lines() override;
     std::optional<std::int64_t> user_id(const std::string& name) override;
 

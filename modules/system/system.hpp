@@ -170,6 +170,9 @@ public:
     // Searched before PATH, for a Slurm that a site built.
     virtual void prefer_program_folder(const std::string& folder) = 0;
     virtual Process process(int pid) = 0;
+    // Parts of that, for which a real host need not look at each thread and cgroup.
+    virtual bool has_process(int pid) { return process(pid).exists; }
+    virtual Strings arguments_of(int pid) { return process(pid).arguments; }
     // The arguments of every process.
     virtual std::vector<Strings> command_lines() = 0;
     // Absent if this host has no such user.

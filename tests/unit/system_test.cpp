@@ -226,6 +226,11 @@ TEST_CASE("a stopped process is seen as frozen") {
     CHECK(stopped.frozen);
     CHECK_FALSE(system.process(::getpid()).frozen);
     CHECK_FALSE(system.process(pid).exists);
+    CHECK_FALSE(system.has_process(pid));
+    CHECK_FALSE(system.has_process(0));
+    CHECK(system.has_process(::getpid()));
+    CHECK(system.arguments_of(pid).empty());
+    CHECK(system.arguments_of(::getpid()) == stopped.arguments);
     CHECK(contains(system.command_lines(), stopped.arguments));
 }
 

@@ -55,7 +55,7 @@ Answer reconfigure_controller(Daemon& daemon, const LogMark& mark, bool by_new_p
         daemon.expected.loaded_since = by_new_process ? began : 0;
     } else if (!output.ok()) {
         daemon.refresh();
-        if (system.process(daemon.unit.pid).exists) {
+        if (system.has_process(daemon.unit.pid)) {
             system.run({{"journalctl", "--sync"}, Seconds(2)});
             fail_with_cause(
                 daemon,

@@ -30,7 +30,7 @@ Strings users_of_this_login(System& system) {
         if (parent <= 1) {
             break;
         }
-        const std::string title(trim(join(system.process(static_cast<int>(parent)).arguments, " ")));
+        const std::string title(trim(join(system.arguments_of(static_cast<int>(parent)), " ")));
         const auto end = title.ends_with(" [priv]") ? title.rfind(' ') : title.rfind('@');
         if ((title.starts_with("sshd: ") || title.starts_with("sshd-session: ")) && end != std::string::npos &&
             !contains(title, "[listener]")) {
