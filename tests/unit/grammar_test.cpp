@@ -164,4 +164,10 @@ TEST_CASE("a file counts towards the limit each time that it is included") {
                Contains("more than 1000 files"));
 }
 
+TEST_CASE("a name is suggested for up to two missing or extra letters in six, and no more") {
+    CHECK(closest_word("KilWat", {"KillWait"}) == "KillWait");
+    CHECK(closest_word("Epilog", {"Epil"}) == "Epil");
+    CHECK_FALSE(closest_word("Epilog", {"EpilogMsg", "Epi"}));
+}
+
 } // namespace slurmwright::testing

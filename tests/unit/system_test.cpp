@@ -212,6 +212,12 @@ TEST_CASE("a program gets its input and its private file, and its end is reporte
     CHECK(system.run({.argv = {"sleep", "600"}, .limit = Seconds(600), .give_up = [] { return true; }}).timed_out);
 }
 
+TEST_CASE("a program that closes its output is waited for until it ends") {
+    LinuxSystem system;
+    CHECK(system.run({{"sh", "-c", "exec >&- 2>&-; sleep 0.1; exit 3"}}).status == 3);
+    CHECK(system.run({{"sh", "-c", "exec >&- 2>&-; sleep 100"}, Seconds(0.1)}).timed_out);
+}
+
 TEST_CASE("a stopped process is seen as frozen") {
     LinuxSystem system;
     const auto pid = ::fork();
